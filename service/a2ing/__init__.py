@@ -1,0 +1,1 @@
+"""Classify a stream, notice new classes, and learn from as few labels as possible."""
