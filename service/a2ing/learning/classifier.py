@@ -1,0 +1,110 @@
+"""What a method's classifier must do. Everything else is shared by all methods."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from a2ing.learning.arrays import Floats, Ints
+from a2ing.learning.examples import Examples
+from a2ing.learning.settings import Settings
+from a2ing.storage import Tree
+
+
+class Nodes(NamedTuple):
+    """The labelled points that stand for the known classes, in the classifier's own space."""
+
+    positions: Floats
+    classes: Ints
+
+
+@dataclass
+class Reading:
+    """A classifier's view of one buffer. `closeness` is valid only until its next reading."""
+
+    positions: Floats  # the rows, embedded
+    closeness: Floats  # rows x nodes: minus the squared distance
+    probabilities: Floats  # rows x classes
+    best: Ints
+    confidence: Floats
+    margin: Floats  # the best class's lead, from 0 to about 1: the lower, the more worth asking
+
+    @classmethod
+    def from_votes(cls, positions: Floats, closeness: Floats, probabilities: Floats) -> "Reading":
+        best, first, second = top_two(probabilities)
+        return cls(positions, closeness, probabilities, best, first, first - second)
+
+
+def top_two(scores: Floats) -> tuple[Ints, Floats, Floats]:
+    """Return each row's best column, its score, and the second best score (0 if there is none)."""
+    rows, best = np.arange(len(scores)), scores.argmax(axis=1)
+    first = scores[rows, best]
+    if scores.shape[1] == 1:
+        return best, first, np.zeros_like(first)
+    others = scores.copy()
+    others[rows, best] = -np.inf
+    return best, first, others[rows, others.argmax(axis=1)]
+
+
+class Classifier(ABC):
+    """Learns from `examples`, which the model fills and the classifier thins to `max_nodes`.
+
+    Its state must be a deterministic function of the calls to `learn`, `relearn` and
+    `self_teach`. `read`, `embed`, `nodes` and `drawing` are called only while there is an example.
+    """
+
+    OPTIONS: ClassVar[dict[str, Any]] = {}  # the method's options, with their defaults
+
+    def __init__(self, settings: Settings, examples: Examples) -> None:
+        """Raises UserError if an option has a bad value."""
+        self.settings = settings
+        self.examples = examples
+
+    @abstractmethod
+    def learn(self, first: int) -> None:
+        """Learn the examples from row `first` on, which are new, as some classes may be.
+
+        Then `examples.keep` at most `max_nodes` rows, with one or more of every class.
+        """
+
+    @abstractmethod
+    def relearn(self) -> None:
+        """Start again from the examples: some (or all) are gone, and classes are renumbered."""
+
+    def self_teach(self, points: Floats, classes: Ints) -> None:  # noqa: B027
+        """Learn from the classifier's own predictions, if the method does."""
+
+    @abstractmethod
+    def embed(self, points: Floats) -> Floats:
+        """Map points to the space of `nodes`: float32, around the origin, safe to square."""
+
+    @abstractmethod
+    def read(self, points: Floats) -> Reading: ...
+
+    @property
+    @abstractmethod
+    def nodes(self) -> Nodes: ...
+
+    @property
+    @abstractmethod
+    def radius(self) -> float:
+        """How far a node's cover reaches."""
+
+    @abstractmethod
+    def drawing(self) -> tuple[Floats, Ints]:
+        """Return the nodes as points (not embedded), and the edges as pairs of nodes."""
+
+    def doubts(self) -> tuple[Floats, Ints]:
+        """Return how doubtful each example's label is, from 0 to 1, and its likeliest class."""
+        classes = self.examples.classes
+        reading = self.read(self.examples.points)
+        own = reading.probabilities[np.arange(len(classes)), classes]
+        return reading.confidence - own, reading.best
+
+    @abstractmethod
+    def state(self) -> Tree: ...
+
+    @abstractmethod
+    def restore(self, tree: Tree) -> None:
+        """Invert `state`, once the examples are restored. Raises ValueError if it is malformed."""

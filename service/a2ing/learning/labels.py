@@ -1,0 +1,43 @@
+"""Labels are text, and spellings that a person cannot tell apart name one class."""
+
+import unicodedata
+from collections.abc import Iterable
+
+import numpy as np
+
+from a2ing.errors import UserError
+
+MAX_LABEL_LENGTH = 256
+
+
+def normalise_label(value: object) -> str:
+    """Return the class name that `value` stands for.
+
+    >>> normalise_label(7), normalise_label(7.0), normalise_label(" 7 ")
+    ('7', '7', '7')
+    """
+    whole = isinstance(value, float | np.floating) and float(value).is_integer()
+    if isinstance(value, str):
+        text = unicodedata.normalize("NFC", str(value)).strip()
+    elif (isinstance(value, int | np.integer) and not isinstance(value, bool)) or whole:
+        text = str(int(value))  # type: ignore[call-overload]
+    else:
+        raise UserError(f"a label must be text or a whole number, not {value!r:.40}")
+    if not text:
+        raise UserError("a label must not be empty")
+    if len(text) > MAX_LABEL_LENGTH:
+        raise UserError(f"a label has {len(text)} characters; the limit is {MAX_LABEL_LENGTH}")
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise UserError(f"the label {text!r:.40} is not valid Unicode") from error
+    return text
+
+
+def check_labels(labels: Iterable[object], rows: int) -> list[str]:
+    if isinstance(labels, str | bytes) or not isinstance(labels, Iterable):
+        raise UserError("labels must be a list with one label per row")
+    names = [normalise_label(label) for label in labels]
+    if len(names) != rows:
+        raise UserError(f"got {len(names)} labels for {rows} rows")
+    return names

@@ -1,0 +1,21 @@
+"""The methods by name. They differ only in these parts."""
+
+from typing import NamedTuple
+
+from a2ing.learning.asking import MarginAsker
+from a2ing.learning.classifier import Classifier
+from a2ing.learning.novelty import NoveltyDetector
+from a2ing.learning.parts import Asker, Detector
+from a2ing.learning.ridge.classifier import RidgeClassifier
+
+
+class Method(NamedTuple):
+    classifier: type[Classifier]
+    detector: type[Detector] = NoveltyDetector
+    asker: type[Asker] = MarginAsker
+
+
+REGISTRY = {
+    "a2ing": Method(RidgeClassifier),
+}
+METHODS = tuple(REGISTRY)

@@ -1,0 +1,1 @@
+"""The default method: a vote of the graph's nodes, weighted by kernel ridge regression."""

@@ -1,0 +1,38 @@
+"""The settings that are pinned in a model's state."""
+
+from dataclasses import dataclass, field
+from numbers import Integral
+from typing import Any
+
+from a2ing.errors import UserError
+
+METRICS = ("euclidean", "cosine", "shared-neighbours")
+MAX_DIMENSION = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class Settings:
+    method: str
+    dimension: int | None
+    max_nodes: int
+    max_classes: int
+    metric: str
+    seed: int
+    options: dict[str, Any] = field(default_factory=dict)  # the method's own, defaults filled in
+
+    def __post_init__(self) -> None:
+        if self.metric not in METRICS:
+            raise UserError(f"unknown metric {self.metric!r}; choose from {', '.join(METRICS)}")
+        if self.dimension is not None:
+            check_integer("dimension", self.dimension, 1, MAX_DIMENSION)
+        check_integer("max_nodes", self.max_nodes, 2)
+        check_integer("max_classes", self.max_classes, 1)
+        check_integer("seed", self.seed, 0)
+
+
+def check_integer(name: str, value: object, least: int, most: int = 2**64 - 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise UserError(f"{name} must be a whole number of at least {least}, not {value!r}")
+    if int(value) > most:
+        raise UserError(f"{name} must be at most {most}, not {value!r}")
+    return int(value)
