@@ -1,0 +1,119 @@
+"""`a2ing evaluate`: measure methods on a labelled file before deploying one."""
+
+import json
+from pathlib import Path
+
+import click
+from matplotlib.backend_bases import FigureCanvasBase
+from rich.console import Console
+from rich.progress import Progress
+from sklearn.preprocessing import normalize
+from threadpoolctl import threadpool_limits
+
+from a2ing.commands.file_options import file_options
+from a2ing.errors import UserError
+from a2ing.evaluation import BASELINES, LAYOUTS, Conditions, evaluate, make_model, score_table
+from a2ing.evaluation.plots import plot
+from a2ing.evaluation.report import as_document
+from a2ing.files import Source, read_labelled
+from a2ing.learning import METHODS
+
+_SHARE = click.FloatRange(0, 1)
+_OUTPUT = click.Path(dir_okay=False, writable=True, allow_dash=True, path_type=Path)
+_STANDARD_OUTPUT = Path("-")
+
+
+@click.command()
+@click.option(
+    "--method",
+    "methods",
+    multiple=True,
+    default=("a2ing", "1nn"),
+    metavar="NAME[:OPTION=VALUE,...]",
+    help=f"Repeat to compare. Names: {', '.join(METHODS + BASELINES)}.",
+)
+@click.option("--layout", type=click.Choice(LAYOUTS), default="evolving", help="See above.")
+@click.option("--label-budget", type=_SHARE, default=0.1, help="Share of labels to ask for.")
+@click.option(
+    "--batch-size",
+    type=click.IntRange(1),
+    show_default="1; 200 for detection",
+    help="Records shown at a time.",
+)
+@click.option(
+    "--delay", type=click.IntRange(0), default=0, help="Records between a request and its answer."
+)
+@click.option("--noise", type=_SHARE, default=0.0, help="Share of answers that are a random class.")
+@click.option(
+    "--novel-share", type=_SHARE, default=0.5, help="Share of the detection probe that is novel."
+)
+@click.option("--seeds", type=click.IntRange(1), default=3, help="Runs per method: seeds 0, 1, ...")
+@click.option("--unit-length", is_flag=True, help="Scale each row to length 1, for every method.")
+@click.option("--json", "json_path", type=_OUTPUT, help="Write all results here; - prints them.")
+@click.option("--plot", "plot_path", type=_OUTPUT, help="Draw into this .png, .svg or .pdf file.")
+@file_options
+def command(
+    source: Source,
+    methods: tuple[str, ...],
+    layout: str,
+    label_budget: float,
+    batch_size: int | None,
+    delay: int,
+    noise: float,
+    novel_share: float,
+    seeds: int,
+    unit_length: bool,
+    json_path: Path | None,
+    plot_path: Path | None,
+) -> None:
+    """Measure methods on the labelled FILE and print a table of their scores.
+
+    \b
+    Layouts:
+      evolving        shuffled, classes entering one by one, with a holdout
+      detection       70% of the classes are taught; are the others flagged?
+      ordered         the file's own order, for data that drifts
+      rounds          shuffled; every label is revealed after its prediction
+      ordered-rounds  the same rounds in the file's own order
+    """
+    conditions = Conditions(layout, label_budget, batch_size, delay, noise, novel_share)
+    methods = tuple(dict.fromkeys(methods))
+    for method in methods:
+        make_model(method)
+    _check_outputs(source, json_path, plot_path)
+    X, y = read_labelled(source)
+    if unit_length:
+        X = normalize(X)
+
+    total = len(methods) * sum(conditions.arrange(y, seed).row_count for seed in range(seeds))
+    console = Console(stderr=True)
+    bar = Progress(console=console, transient=True, disable=not console.is_terminal)
+    with bar, threadpool_limits(1):
+        task = bar.add_task("Evaluating", total=total)
+        results = evaluate(
+            X, y, methods, conditions, range(seeds), progress=lambda rows: bar.advance(task, rows)
+        )
+
+    if json_path != _STANDARD_OUTPUT:
+        click.echo(score_table(results))
+    if json_path:
+        document = {"file": str(source.path), "rows": len(y), "unit_length": unit_length}
+        with click.open_file(json_path, "w", encoding="utf-8") as file:
+            document |= as_document(results, conditions, range(seeds))
+            click.echo(json.dumps(document, allow_nan=False), file)
+    if plot_path:
+        shown = "mean over the seeds" if layout == "detection" else "seed 0"
+        plot(results, f"{source.path.name}: {layout} layout, {shown}").savefig(plot_path)
+
+
+def _check_outputs(source: Source, json_path: Path | None, plot_path: Path | None) -> None:
+    """Refuse before the experiment what would otherwise fail, or do harm, after it."""
+    taken = {source.path.resolve()}
+    for path in filter(None, (json_path, plot_path)):
+        if not path.parent.is_dir():
+            raise UserError(f"cannot write {path}: the folder {path.parent} does not exist")
+        if path != _STANDARD_OUTPUT and path.resolve() in taken:
+            raise UserError(f"{path} is named twice; give the input and each output its own file")
+        taken.add(path.resolve())
+    if plot_path and plot_path.suffix[1:].lower() not in FigureCanvasBase.get_supported_filetypes():
+        raise UserError(f"cannot tell an image format from {plot_path}; end it in .png or .svg")

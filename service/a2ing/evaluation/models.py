@@ -1,0 +1,44 @@
+"""Build a method or a baseline from its name, such as `fcm` or `1nn:window=200`."""
+
+import json
+from typing import Any
+
+from a2ing.errors import UserError
+from a2ing.evaluation.baselines.nearest import NearestNeighbour
+from a2ing.evaluation.baselines.svm import OneClassSvm
+from a2ing.evaluation.interface import Model
+from a2ing.learning import METHODS, Learner
+
+_BASELINE_OPTIONS = {"1nn": {"window"}, "svm-single": {"nu"}, "svm-per-class": {"nu"}}
+BASELINES = tuple(_BASELINE_OPTIONS)
+
+
+def make_model(spec: str, label_budget: float = 0.1, seed: int = 0) -> Model:
+    """`spec` is `NAME` or `NAME:OPTION=VALUE,...`; the options are the constructor's keywords."""
+    name, options = _parse(spec)
+    if name in METHODS:
+        return Learner(name, label_budget, seed, **options)
+    if name not in BASELINES:
+        raise UserError(f"unknown method {name!r}; choose from {', '.join(METHODS + BASELINES)}")
+    if unknown := options.keys() - _BASELINE_OPTIONS[name]:
+        raise UserError(f"{name} has no option {min(unknown)!r}")
+    if name == "1nn":
+        return NearestNeighbour(label_budget, seed, **options)
+    classifier = Learner("a2ing-paper", label_budget=0, seed=seed)
+    return OneClassSvm(classifier, name == "svm-per-class", label_budget, seed, **options)
+
+
+def _parse(spec: str) -> tuple[str, dict[str, Any]]:
+    name, _, listed = spec.partition(":")
+    options = {}
+    for item in filter(None, listed.split(",")):
+        key, equals, text = (part.strip() for part in item.partition("="))
+        if not equals:
+            raise UserError(f"in {spec!r}, write each option as OPTION=VALUE")
+        if key in ("method", "label_budget", "seed"):
+            raise UserError(f"in {spec!r}, {key} is set by the experiment, not by the method")
+        try:
+            options[key] = json.loads(text)
+        except ValueError:
+            options[key] = text
+    return name.strip(), options
