@@ -1,0 +1,150 @@
+"""NumPy's .npy and .npz, and SciPy's sparse .npz. Nothing is ever unpickled."""
+
+import shutil
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from a2ing.errors import UserError
+from a2ing.files.block import Block, rows_per_block
+from a2ing.files.source import Layout, Source
+from a2ing.files.vectors import Matrix
+
+
+@dataclass
+class MatrixBlock(Block):
+    """One matrix, whose columns have no names."""
+
+    matrix: NDArray[Any]
+
+    def values(self, column: int, limit: int | None = None) -> list[Any]:
+        values: list[Any] = self.matrix[:limit, column].tolist()
+        return values
+
+    def cast_numbers(self, columns: Sequence[int]) -> NDArray[np.float32]:
+        return np.asarray(_floats(self.matrix.take(columns, axis=1)))
+
+
+@dataclass
+class ArraysBlock(Block):
+    """One array for each column. A matrix, dense or sparse, is a column of vectors."""
+
+    arrays: list[Any]
+
+    def values(self, column: int, limit: int | None = None) -> list[Any]:
+        array = self.arrays[column][:limit]
+        if not isinstance(array, np.ndarray):
+            rows = array.tolil()
+            return [{"indices": i, "values": v} for i, v in zip(rows.rows, rows.data, strict=True)]
+        values: list[Any] = array.tolist()
+        return values
+
+    def cast_vectors(self, column: int) -> Matrix:
+        return _floats(self.arrays[column])
+
+
+def read(source: Source, expected: Layout) -> Iterator[Block]:
+    try:
+        with source.path.open("rb") as file:
+            is_archive = file.read(2) == b"PK"
+        yield from _read_archive(source.path) if is_archive else _read_array(source.path)
+    except UserError:
+        raise
+    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise UserError(f"cannot read it as NumPy arrays: {error}") from error
+
+
+def _read_array(path: Path) -> Iterator[Block]:
+    array = _map(path, "the array")
+    if names := array.dtype.names:
+        for places, done in _spans(len(array), array.itemsize // 4):
+            rows = _copy(path, places)
+            arrays = [rows[name] for name in names]
+            yield ArraysBlock(names, len(names), places, done, arrays, unit="row")
+        return
+    if array.ndim < 2:
+        raise UserError(f"the array has the shape {array.shape}; it needs one row for each record")
+    width = array[:1].size
+    for places, done in _spans(len(array), width):
+        matrix = _copy(path, places).reshape(len(places), width)
+        yield MatrixBlock(None, width, places, done, matrix, unit="row")
+
+
+def _read_archive(path: Path) -> Iterator[Block]:
+    with zipfile.ZipFile(path) as archive, tempfile.TemporaryDirectory(prefix="a2ing-") as folder:
+        members = [member for member in archive.namelist() if member.endswith(".npy")]
+        if {"format.npy", "data.npy", "shape.npy"} <= {*members}:
+            yield from _read_sparse(path)
+            return
+        # Unpacked to disk, an array can be read in slices whatever its memory order.
+        files, arrays = {}, {}
+        for number, member in enumerate(members):
+            name = member.removesuffix(".npy")
+            files[name] = Path(folder, f"{number}.npy")
+            with archive.open(member) as packed, files[name].open("wb") as file:
+                shutil.copyfileobj(packed, file)
+            arrays[name] = _map(files[name], f"the array {name!r}")
+        matrices = sorted((n for n in arrays if arrays[n].ndim > 1), key=lambda n: -arrays[n].size)
+        if not matrices:
+            raise UserError("the archive holds no NumPy array with one row for each record")
+        count = len(arrays[matrices[0]])
+        names = [name for name, array in arrays.items() if array.shape[:1] == (count,)]
+        for name in {"y", "labels", "id", *matrices} & arrays.keys() - {*names}:
+            raise UserError(
+                f"the array {name!r} has the shape {arrays[name].shape}, "
+                f"but {matrices[0]!r} has {count} rows"
+            )
+        for places, done in _spans(count, sum(arrays[name][:1].size for name in names)):
+            columns = [_copy(files[name], places) for name in names]
+            yield ArraysBlock(names, len(names), places, done, columns, unit="row")
+
+
+def _read_sparse(path: Path) -> Iterator[Block]:
+    import scipy.sparse
+
+    X = scipy.sparse.csr_array(scipy.sparse.load_npz(path))
+    X.check_format()
+    X.sum_duplicates()
+    count = X.shape[0]
+    for places, done in _spans(count, X.nnz // max(count, 1)):
+        yield ArraysBlock(["X"], 1, places, done, [X[places.start : places.stop]], unit="row")
+
+
+def _map(path: Path, title: str) -> NDArray[Any]:
+    try:
+        return np.lib.format.open_memmap(path, "r")
+    except ValueError as error:
+        if "Python objects" not in str(error):
+            raise
+        raise UserError(
+            f"{title} holds pickled Python objects, which are unsafe to load; "
+            "save it with .astype(str) or .astype(float)"
+        ) from error
+
+
+def _copy(path: Path, places: range) -> NDArray[Any]:
+    """Map the file anew for each block, so that the pages read so far are let go."""
+    rows = np.array(np.lib.format.open_memmap(path, "r")[places.start : places.stop], order="C")
+    if rows.ndim == 1:
+        return rows
+    return rows.ravel() if rows[0].size == 1 else rows.reshape(len(rows), -1)
+
+
+def _spans(count: int, cells_per_row: int) -> Iterator[tuple[range, float]]:
+    step = rows_per_block(cells_per_row)
+    for start in range(0, count, step):
+        places = range(start, min(start + step, count))
+        yield places, places.stop / count
+
+
+def _floats(matrix: Matrix) -> Matrix:
+    if matrix.dtype.kind not in "biuf":
+        raise TypeError("not real numbers")
+    return matrix.astype(np.float32, copy=False)

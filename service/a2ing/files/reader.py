@@ -1,0 +1,181 @@
+"""Turn a file's blocks into checked batches of vectors, labels, ids and meta."""
+
+import itertools
+import re
+import sys
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from a2ing.errors import UserError
+from a2ing.files.block import Block
+from a2ing.files.cells import is_blank, to_text
+from a2ing.files.columns import Roles, assign_roles, list_titles
+from a2ing.files.formats import read_blocks, rereadable
+from a2ing.files.labels import LabelColumn
+from a2ing.files.progress import progress_bar
+from a2ing.files.source import Layout, Source
+from a2ing.files.vectors import Matrix
+from a2ing.learning import MAX_MAGNITUDE
+
+_TOTAL = re.compile(r"(grand )?(totals?|sum)\b", re.IGNORECASE)
+_UNKNOWN = Layout()
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Consecutive records. A list is None if the file has no such column, an item if it is empty.
+
+    `start` counts the records before this batch; `block` can say where a row is in the file.
+    """
+
+    X: Matrix
+    labels: list[str | None] | None
+    ids: list[str | None] | None
+    meta: list[Any] | None
+    start: int
+    layout: Layout
+    block: Block
+
+    def __len__(self) -> int:
+        return len(self.block.places)
+
+    def place(self, row: int) -> str:
+        return f"{self.block.unit} {self.block.places[row]}"
+
+    def ids_or_numbers(self, prefix: str = "") -> list[str]:
+        """A record without an id goes by its number in the file, from 0."""
+        ids = self.ids or itertools.repeat(None, len(self))
+        return [known or f"{prefix}{number}" for number, known in enumerate(ids, self.start)]
+
+
+@contextmanager
+def open_batches(
+    source: Source,
+    expected: Layout = _UNKNOWN,
+    *,
+    activity: str | None = "Reading",
+    labelled: bool = False,
+    announce: bool = True,
+) -> Iterator[Iterator[Batch]]:
+    """Stream a file in bounded memory. The first bad row raises a UserError that names its line.
+
+    `activity` titles the progress bar, if there is to be one. With `labelled`, every row needs a
+    label. With `announce`, columns that were left out are named on standard error.
+    """
+
+    def batches(readable: Source) -> Generator[Batch]:
+        try:
+            with closing(read_blocks(readable, expected)) as blocks:
+                for batch in _batches(blocks, source, expected, labelled, announce):
+                    yield batch
+                    advance(batch.block.done, batch.start + len(batch))
+        except UserError as error:
+            raise UserError(f"{source.path}: {error}") from error
+
+    with (
+        rereadable(source) as readable,
+        progress_bar(activity) as advance,
+        closing(batches(readable)) as stream,
+    ):
+        yield stream
+
+
+def read_labelled(source: Source, expected: Layout = _UNKNOWN) -> tuple[Matrix, NDArray[np.str_]]:
+    """A whole file in memory: its vectors, and a label for each."""
+    parts, labels = [], []
+    with open_batches(source, expected, labelled=True) as batches:
+        for batch in batches:
+            parts.append(batch.X)
+            labels += batch.labels or []
+    if all(isinstance(part, np.ndarray) for part in parts):
+        return np.concatenate(parts), np.array(labels)
+    import scipy.sparse
+
+    return scipy.sparse.vstack([*map(scipy.sparse.csr_array, parts)], "csr"), np.array(labels)
+
+
+def _batches(
+    blocks: Iterator[Block], source: Source, expected: Layout, labelled: bool, announce: bool
+) -> Iterator[Batch]:
+    if (first := next(blocks, None)) is None:
+        raise UserError("the file holds no records")
+    with np.errstate(over="ignore"):
+        roles = assign_roles(first, source, expected, need_label=labelled)
+    labels = None if roles.label is None else LabelColumn(first, roles.label, required=labelled)
+    if announce and roles.left_out:
+        print(f"Not used as features: {list_titles(first, roles.left_out)}", file=sys.stderr)
+
+    dimension, names, start = expected.dimension, _feature_names(first, roles), 0
+    sums = np.zeros(len(roles.features))
+    for block in itertools.chain([first], blocks):
+        X = _features(block, roles, dimension)
+        dimension = X.shape[1]
+        if not roles.packed:
+            sums += X.sum(axis=0, dtype=np.float64)
+            _refuse_totals(block, X[-1], sums, rows=start + len(X))
+        yield Batch(
+            X,
+            labels.read(block) if labels else None,
+            None if roles.id is None else block.convert(roles.id, to_text),
+            _meta(block, roles, source),
+            start,
+            Layout(dimension, names, block.first_index),
+            block,
+        )
+        start += len(block.places)
+
+
+def _feature_names(block: Block, roles: Roles) -> tuple[str, ...] | None:
+    if roles.packed or not block.names:
+        return None
+    names = tuple(block.names[column] for column in roles.features)
+    return names if all(names) and len(set(names)) == len(names) else None
+
+
+def _features(block: Block, roles: Roles, dimension: int | None) -> Matrix:
+    if not roles.packed and dimension not in (None, len(roles.features)):
+        raise UserError(
+            f"found {len(roles.features)} feature columns ({list_titles(block, roles.features)}), "
+            f"but the dimension is {dimension}; say what the others are with --label-column, "
+            "--id-column or --ignore-column, or list the features with --feature-columns"
+        )
+    # A number too large for float32 becomes infinity, and is refused below.
+    with np.errstate(over="ignore"):
+        if roles.packed:
+            X = block.vectors(roles.features[0], dimension)
+        else:
+            X = block.numbers(roles.features)
+    if dimension not in (None, X.shape[1]):
+        problem = f"the vector has {X.shape[1]} values, but the dimension is {dimension}"
+        raise block.error(0, roles.features[0], problem)
+
+    dense = isinstance(X, np.ndarray)
+    values = X.ravel() if dense else X.data
+    if values.size and not -MAX_MAGNITUDE <= values.min() <= values.max() <= MAX_MAGNITUDE:
+        at = int(np.argmin(np.abs(values) <= MAX_MAGNITUDE))
+        row = at // X.shape[1] if dense else int(np.searchsorted(X.indptr, at, "right")) - 1
+        problem = "is missing or NaN" if np.isnan(values[at]) else f"exceeds {MAX_MAGNITUDE:g}"
+        raise block.error(row, roles.features[at % len(roles.features)], f"a value {problem}")
+    return X
+
+
+def _refuse_totals(block: Block, last: NDArray[Any], sums: NDArray[Any], rows: int) -> None:
+    if rows > 2 and last.any() and np.allclose(2 * last, sums, rtol=1e-3, atol=1e-2):
+        cell = block.values(0)[-1]
+        if is_blank(cell) or _TOTAL.match(str(cell).strip()):
+            raise block.error(-1, 0, "this row holds the totals of the others; remove it")
+
+
+def _meta(block: Block, roles: Roles, source: Source) -> list[Any] | None:
+    if not roles.meta:
+        return None
+    if not source.meta_columns:
+        return [None if is_blank(cell) else cell for cell in block.values(roles.meta[0])]
+    keys = [block.names[column] if block.names else str(column) for column in roles.meta]
+    rows = zip(*map(block.values, roles.meta), strict=True)
+    return [dict(zip(keys, row, strict=True)) for row in rows]

@@ -1,0 +1,64 @@
+"""A `Learner.save` file, with what `a2ing run` keeps beside the model."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import msgspec
+
+from a2ing import storage
+from a2ing.errors import UnreadableState, UserError
+from a2ing.files.source import Layout
+from a2ing.learning import Learner
+
+
+class _FileState(msgspec.Struct):
+    names: tuple[str, ...] | None = None
+    first_index: int | None = None
+    version: int = 0
+
+
+@dataclass
+class SavedModel:
+    """`layout` makes later files line up with the first. `version` counts the labels learned."""
+
+    path: Path
+    learner: Learner
+    layout: Layout
+    version: int = 0
+    loaded_at: int | None = None
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        loaded_at = _modified(path)
+        tree = storage.read_file(path)
+        try:
+            state = msgspec.convert(tree.get("files", {}), _FileState)
+        except msgspec.ValidationError as error:
+            raise UnreadableState(f"the model {path} is malformed ({error})") from error
+        learner = Learner.from_state(tree)
+        layout = Layout(learner.settings.dimension, state.names, state.first_index)
+        return cls(path, learner, layout, state.version, loaded_at)
+
+    def check_writable(self) -> None:
+        folder = self.path.resolve().parent
+        if not os.access(folder, os.W_OK | os.X_OK):
+            raise UserError(f"cannot save {self.path}: {folder} is missing or is not writable")
+
+    def remember(self, layout: Layout) -> None:
+        first_index = self.layout.first_index if layout.first_index is None else layout.first_index
+        self.layout = Layout(layout.dimension, self.layout.names or layout.names, first_index)
+
+    def save(self) -> None:
+        if _modified(self.path) != self.loaded_at:
+            raise UserError(
+                f"{self.path} was changed by another program meanwhile, so it was left alone; "
+                "run this command again"
+            )
+        state = _FileState(self.layout.names, self.layout.first_index, self.version)
+        storage.write_file(self.path, self.learner.state() | {"files": msgspec.to_builtins(state)})
+
+
+def _modified(path: Path) -> int | None:
+    return path.stat().st_mtime_ns if path.exists() else None
