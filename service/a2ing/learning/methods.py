@@ -5,6 +5,9 @@ from typing import NamedTuple
 from a2ing.learning.asking import MarginAsker
 from a2ing.learning.classifier import Classifier
 from a2ing.learning.novelty import NoveltyDetector
+from a2ing.learning.paper.asking import PaperAsker
+from a2ing.learning.paper.buffer import PaperDetector
+from a2ing.learning.paper.classifier import PaperClassifier
 from a2ing.learning.parts import Asker, Detector
 from a2ing.learning.ridge.classifier import RidgeClassifier
 
@@ -17,5 +20,6 @@ class Method(NamedTuple):
 
 REGISTRY = {
     "a2ing": Method(RidgeClassifier),
+    "a2ing-paper": Method(PaperClassifier, PaperDetector, PaperAsker),
 }
 METHODS = tuple(REGISTRY)

@@ -1,0 +1,44 @@
+"""The paper's two queries (sections II and III-C)."""
+
+import numpy as np
+
+from a2ing.learning.arrays import Bools, closeness
+from a2ing.learning.parts import Allowance, Asker, Buffer, Choice, Novelty
+from a2ing.learning.results import NOVEL, UNCERTAIN
+
+
+class PaperAsker(Asker):
+    """Asks about the m novel rows of lowest Q, then about known rows of small margin.
+
+    The other known rows, if covered and certain, are learned with their predicted labels.
+    """
+
+    def choose(self, buffer: Buffer, novelty: Novelty, allowance: Allowance) -> Choice:
+        options, margin = buffer.model.settings.options, buffer.reading.margin
+        q = np.abs(2 * novelty.score - 1)
+        novel = np.flatnonzero(novelty.novel)
+        novel = novel[np.argsort(q[novel])][: min(options["novel_queries"], allowance.asks)]
+
+        certain = margin >= options["margin_threshold"]
+        unsure = np.flatnonzero(~novelty.novel & ~certain)
+        room = min(allowance.known_asks, allowance.asks - len(novel))
+        unsure = unsure[np.argsort(margin[unsure], kind="stable")][:room]
+
+        predicted = ~novelty.novel & certain & _covered(buffer, allowance)
+        reasons = np.repeat([NOVEL, UNCERTAIN], [len(novel), len(unsure)])
+        return Choice(np.concatenate([novel, unsure]), reasons, np.flatnonzero(predicted))
+
+
+def _covered(buffer: Buffer, allowance: Allowance) -> Bools:
+    """Mark the insiders that the sphere of no unanswered request would cover.
+
+    The paper's answers come at once. Ours may not, and meanwhile the graph would creep over the
+    class that was asked about.
+    """
+    classifier, reading = buffer.model.classifier, buffer.reading
+    to_node = reading.closeness.max(axis=1)
+    asked = np.concatenate([buffer.model.pending.places.points, allowance.unconfirmed])
+    to_request = closeness(reading.positions, classifier.embed(asked)).max(axis=1, initial=-np.inf)
+    edge = -(classifier.radius**2)
+    covered: Bools = (to_node >= edge) & (to_request < edge)
+    return covered
