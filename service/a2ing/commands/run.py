@@ -58,7 +58,7 @@ def command(source: Source, model_path: Path, label_budget: float | None, **sett
     try:
         with open_batches(source, model.layout, activity=activity) as batches:
             for batch in batches:
-                model.remember(batch.layout)
+                model.layout = model.layout.completed_by(batch.layout)
                 _process(batch, model, writer, tally)
         sys.stdout.buffer.flush()
     except BrokenPipeError:

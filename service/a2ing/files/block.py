@@ -26,7 +26,10 @@ def rows_per_block(cells_per_row: int) -> int:
 
 @dataclass
 class Block(ABC):
-    """`places` are the rows' line or row numbers; `done` is the share of the file read so far."""
+    """`places` are the rows' line or row numbers; `done` is the share of the file read so far.
+
+    `names` is None without a header. Names past `width` are optional columns, with no position.
+    """
 
     names: Sequence[str] | None
     width: int

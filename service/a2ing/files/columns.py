@@ -31,6 +31,7 @@ class Roles:
     id: int | None
     meta: list[int]
     left_out: list[int]
+    trailing: range
 
 
 def assign_roles(block: Block, source: Source, expected: Layout, *, need_label: bool) -> Roles:
@@ -47,7 +48,7 @@ def assign_roles(block: Block, source: Source, expected: Layout, *, need_label: 
     if source.id_column is None:
         ids = [column for column in ids if column not in ignored and column != label]
     spoken_for = {label, *ids, *meta, *ignored}
-    free = [column for column in range(block.width) if column not in spoken_for]
+    free = [column for column in range(columns.width) if column not in spoken_for]
 
     if source.feature_columns:
         features = [column for span in source.feature_columns for column in columns.span(span)]
@@ -62,9 +63,10 @@ def assign_roles(block: Block, source: Source, expected: Layout, *, need_label: 
         raise UserError(f"column {block.title(label)} cannot be both a feature and the label")
 
     unused = sorted({*free} - {*features})
-    left_out = [column for column in unused if not all(map(is_blank, columns.sample(column)))]
+    left_out = [column for column in unused if not columns.is_empty(column)]
     packed = len(features) == 1 and any(map(is_vector, columns.sample(features[0])))
-    return Roles(features, packed, label, ids[0] if ids else None, meta, left_out)
+    trailing = range(columns.width, block.width)
+    return Roles(features, packed, label, ids[0] if ids else None, meta, left_out, trailing)
 
 
 def fold(name: str) -> str:
@@ -85,6 +87,17 @@ class _Columns:
         for column, name in enumerate(self.names):
             self.by_name.setdefault(fold(name), []).append(column)
         self.samples: dict[int, list[Any]] = {}
+        self.width = block.width
+        # A separator at the end of each line makes a column that is not one.
+        while self.width > 1 and not any(self.names[self.width - 1 :]):
+            if not self.is_empty(self.width - 1):
+                break
+            self.width -= 1
+
+    def is_empty(self, column: int) -> bool:
+        return all(map(is_blank, self.sample(column))) and all(
+            map(is_blank, self.block.values(column))
+        )
 
     def sample(self, column: int) -> list[Any]:
         if column not in self.samples:
@@ -105,10 +118,15 @@ class _Columns:
     def find(self, column: str) -> int:
         if found := self.named(column):
             return found[0]
-        width = self.block.width
+        width = self.width
         position = {"first": "0", "last": "-1"}.get(fold(column), column.strip())
         if re.fullmatch(r"-?\d{1,9}", position) and -width <= int(position) < width:
             return int(position) % width
+        if any(fold(str(self.sample(other)[0])) == fold(column) for other in range(width)):
+            raise UserError(
+                f"{show(column)} is on {self.block.unit} {self.block.places[0]}, which was read "
+                "as a record; check --skip-rows and --header"
+            )
         known = f"are {list_titles(self.block, range(width))}" if self.names else "have no names"
         raise UserError(
             f"there is no column {show(column)}; the columns {known}, "
@@ -147,19 +165,13 @@ class _Columns:
 
     def holds_numbers(self, column: int) -> bool:
         present = [cell for cell in self.sample(column) if not is_missing(cell)]
-        if not present:
-            unnamed = not (self.names and self.names[column])
-            return not (unnamed and all(map(is_blank, self.block.values(column))))
         return 2 * sum(map(is_numeric, present)) >= len(present)
 
-    def holds_text(self, column: int) -> bool:
-        return not self.holds_numbers(column) and not all(map(is_blank, self.sample(column)))
-
     def evident_label(self) -> int:
-        columns = range(self.block.width)
+        columns = range(self.width)
         found = [column for column in columns if self.is_label(column)]
         if not self.names:
-            found = [column for column in columns if self.holds_text(column)]
+            found = [column for column in columns if not self.holds_numbers(column)]
         if len(found) != 1:
             raise UserError("say which column holds the labels with --label-column")
         return found[0]
@@ -180,14 +192,18 @@ class _Columns:
                 f"found no feature among the columns ({list_titles(self.block, free)}); "
                 "features are numbers, so check --delimiter and --feature-columns"
             )
+        for column in filter(self.is_empty, features):
+            raise UserError(
+                f"column {self.block.title(column)} is empty; leave it out with --ignore-column"
+            )
         # Where the dimension is known, a column too many or too few shows in the count.
         if expected.dimension is None:
-            self.refuse_nameless_text(candidates)
+            self.refuse_nameless_text(sorted({*candidates} - {*features}))
             self.refuse_serial_numbers(features[0])
         return features
 
-    def refuse_nameless_text(self, candidates: list[int]) -> None:
-        for column in () if self.names else filter(self.holds_text, candidates):
+    def refuse_nameless_text(self, text_columns: list[int]) -> None:
+        for column in () if self.names else text_columns:
             raise UserError(
                 f"column {column} (counting from 0) holds text, such as "
                 f"{show(self.sample(column)[0])}; name it with --label-column, --id-column, "

@@ -113,6 +113,8 @@ def _batches(
     dimension, names, start = expected.dimension, _feature_names(first, roles), 0
     sums = np.zeros(len(roles.features))
     for block in itertools.chain([first], blocks):
+        for column in roles.trailing:
+            block.convert(column, _refuse_value)
         X = _features(block, roles, dimension)
         dimension = X.shape[1]
         if not roles.packed:
@@ -162,6 +164,11 @@ def _features(block: Block, roles: Roles, dimension: int | None) -> Matrix:
         problem = "is missing or NaN" if np.isnan(values[at]) else f"exceeds {MAX_MAGNITUDE:g}"
         raise block.error(row, roles.features[at % len(roles.features)], f"a value {problem}")
     return X
+
+
+def _refuse_value(cell: Any) -> None:
+    if not is_blank(cell):
+        raise ValueError("the file began with this column empty; move a full row to the top")
 
 
 def _refuse_totals(block: Block, last: NDArray[Any], sums: NDArray[Any], rows: int) -> None:

@@ -46,10 +46,6 @@ class SavedModel:
         if not os.access(folder, os.W_OK | os.X_OK):
             raise UserError(f"cannot save {self.path}: {folder} is missing or is not writable")
 
-    def remember(self, layout: Layout) -> None:
-        first_index = self.layout.first_index if layout.first_index is None else layout.first_index
-        self.layout = Layout(layout.dimension, self.layout.names or layout.names, first_index)
-
     def save(self) -> None:
         if _modified(self.path) != self.loaded_at:
             raise UserError(

@@ -36,3 +36,7 @@ class Layout:
     dimension: int | None = None
     names: tuple[str, ...] | None = None
     first_index: int | None = None
+
+    def completed_by(self, other: "Layout") -> "Layout":
+        first_index = other.first_index if self.first_index is None else self.first_index
+        return Layout(self.dimension or other.dimension, self.names or other.names, first_index)

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from a2ing.errors import UserError
 from a2ing.files.block import Block
+from a2ing.files.cells import show
 from a2ing.files.formats.dialect import CELL_BREAK, detect_dialect, records
 from a2ing.files.formats.text import Lines, chunks
 from a2ing.files.source import Layout, Source
@@ -47,9 +48,10 @@ def read(source: Source, expected: Layout) -> Iterator[Block]:
             for row in np.flatnonzero(widths != dialect.width):
                 others = "the header has" if dialect.names else "the other rows have"
                 hint = "; to pass over a title, use --skip-rows" if numbers[row] <= 3 else ""
+                text = show(texts[row].replace(CELL_BREAK, dialect.delimiter))
                 raise UserError(
-                    f"line {numbers[row]} has {widths[row]} fields, but {others} "
-                    f"{dialect.width}{hint}"
+                    f"line {numbers[row]} has {widths[row]} field(s), but {others} "
+                    f"{dialect.width}: {text}{hint}"
                 )
             yield TextBlock(
                 dialect.names,

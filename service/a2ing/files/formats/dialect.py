@@ -21,8 +21,8 @@ from a2ing.files.source import Source
 # Python counts this control character as white space, so a row of empty cells is blank.
 CELL_BREAK = "\x1f"
 
-# Commas and spaces come last, because they also occur inside numbers and text.
-_DELIMITERS = "\t;|, "
+# The comma comes last, and so loses ties, because it also occurs inside numbers.
+_DELIMITERS = "\t;|,"
 _SAMPLE_LINES = 50
 _SAMPLE_COLUMNS = 100
 _DECIMAL_COMMA = re.compile(r"[+-]?\d*,\d+([eE][+-]?\d+)?")
@@ -65,9 +65,7 @@ def detect_dialect(source: Source) -> Dialect | None:
     with closing(Lines(source)) as lines:
         filled = (line for line in lines if not line[1].isspace())
         head = list(itertools.islice(filled, _SAMPLE_LINES))
-    delimiter = source.delimiter or next(
-        (candidate for candidate in _DELIMITERS if _splits_evenly(_sample(head, candidate))), ","
-    )
+    delimiter = source.delimiter or _delimiter(head)
     with closing(Lines(source)) as lines:
         filled = (record for record in records(lines, delimiter) if record[1].strip())
         sample = {number: _cells(text) for number, text in itertools.islice(filled, _SAMPLE_LINES)}
@@ -77,9 +75,9 @@ def detect_dialect(source: Source) -> Dialect | None:
     numbers, rows = list(sample), list(sample.values())
     width = _usual_width(rows)
     titles = len(list(itertools.takewhile(lambda row: _is_title(row, width), rows[:-1])))
-    comments = all(row[0].startswith("#") for row in rows[:titles])
-    # A misshapen first row is a title only above a header: above data, it may be a record.
-    start = titles if comments or _is_header(rows[titles:], source) else 0
+    remarks = all(row[0].startswith("#") or not any(row[1:]) for row in rows[:titles])
+    # Above data, a misshapen row of several cells may be a record, or a header that does not fit.
+    start = titles if remarks or _is_header(rows[titles:], source) else 0
     decimal = source.decimal or _decimal_mark(rows[start:])
     if not _is_header(rows[start:], source):
         return Dialect(delimiter, decimal, None, width, numbers[start])
@@ -93,11 +91,8 @@ def _cells(record: str) -> Row:
     return [cell.strip() for cell in record.split(CELL_BREAK)]
 
 
-def _sample(lines: list[tuple[int, str]], delimiter: str) -> list[Row]:
-    rows: list[Row] = []
-    with suppress(UserError):
-        rows.extend(_cells(text) for _, text in records(lines, delimiter) if text.strip())
-    return rows
+def _is_plain(cell: str) -> bool:
+    return is_number(cell.replace(",", ".")) or is_vector(cell)
 
 
 def _is_data(cell: str) -> bool:
@@ -109,11 +104,21 @@ def _usual_width(rows: list[Row]) -> int:
     return Counter(map(len, reversed(data))).most_common(1)[0][0]
 
 
-def _splits_evenly(rows: list[Row]) -> bool:
-    if not rows or (width := _usual_width(rows)) == 1:
-        return False
-    even = [row for row in rows if len(row) == width]
-    return 3 * len(even) >= len(rows) and any(map(_is_data, even[-1] + even[len(even) // 2]))
+def _delimiter(lines: list[tuple[int, str]]) -> str:
+    """The one that splits the rows evenly and frees the most numbers."""
+    freed = {}
+    for delimiter in _DELIMITERS + " ":
+        rows: list[Row] = []
+        with suppress(UserError):
+            rows.extend(_cells(text) for _, text in records(lines, delimiter) if text.strip())
+        if rows and (width := _usual_width(rows)) > 1:
+            even = [row[:_SAMPLE_COLUMNS] for row in rows if len(row) == width]
+            if 3 * len(even) >= len(rows):
+                freed[delimiter] = sum(_is_plain(cell) for row in even for cell in row)
+        # Text has spaces in it, so they separate only where nothing else does.
+        if delimiter == _DELIMITERS[-1] and any(freed.values()):
+            break
+    return max(freed, key=freed.__getitem__, default=",")
 
 
 def _is_title(row: Row, width: int) -> bool:
@@ -124,15 +129,19 @@ def _is_header(rows: list[Row], source: Source) -> bool:
     if source.header is not None:
         return source.header
     first, body = rows[0], [row for row in rows[1:] if len(row) == len(rows[0])]
+    pairs = zip(first[:_SAMPLE_COLUMNS], body[-1] if body else [], strict=False)
+    above_numbers = [cell for cell, below in pairs if _is_plain(below)]
     if not any(map(_is_data, first)):
-        return not all(is_missing(cell) for cell in first[1:-1] or first)
+        return not (above_numbers and all(map(is_missing, above_numbers)))
 
     # Some names are numbers: pandas writes 0, 1, 2, ..., and spectra have wavelengths.
     named = (source.label_column, source.id_column, *source.meta_columns, *source.ignore_columns)
     known = {"id", *LABEL_NAMES, *(fold(name) for name in named if name)} - {"first", "last"}
     for column, cell in enumerate(first):
+        if fold(cell) not in known or _is_data(cell):
+            continue
         below = [row[column] for row in body]
-        if fold(cell) in known and not _is_data(cell) and below and cell not in below:
+        if below and cell not in below:
             return True
     numbers = [cell for cell in first if _is_data(cell)]
     if len(numbers) > 1 and numbers == [str(count) for count in range(len(numbers))]:
@@ -142,12 +151,7 @@ def _is_header(rows: list[Row], source: Source) -> bool:
             "the first row counts 0, 1, ..., so it may be column names or a record; "
             "give --header or --no-header"
         )
-    # Such as "400nm" or "x, y, 3d" over plain numbers.
-    above_numbers = [
-        cell
-        for column, cell in enumerate(first[:_SAMPLE_COLUMNS])
-        if body and is_number(body[-1][column].replace(",", "."))
-    ]
+    # Such as "400nm" over plain numbers.
     return len(above_numbers) > 1 and all(
         re.search(r"[^\W\deE]", cell) and not is_missing(cell) for cell in above_numbers
     )

@@ -9,6 +9,7 @@ import msgspec
 
 from a2ing.errors import UserError
 from a2ing.files.block import Block
+from a2ing.files.cells import show
 from a2ing.files.columns import fold
 from a2ing.files.formats.text import Lines, chunks
 from a2ing.files.source import Layout, Source
@@ -34,7 +35,7 @@ def read(source: Source, expected: Layout) -> Iterator[Block]:
             rows = list(map(_decode, numbers, texts))
             if not keys:
                 keys = list({key: None for row in rows for key in row})
-                # In front, they would shift positions; behind, they would displace "last".
+                # Past the width, they are found by name and do not displace "last".
                 absent = [name for name in _OPTIONAL_FIELDS if name not in map(fold, keys)]
                 width, keys = len(keys), keys + absent
             yield ObjectBlock(keys, width, numbers, lines.done, rows, keys)
@@ -45,7 +46,10 @@ def _decode(number: int, text: str) -> dict[str, Any]:
         value = msgspec.json.decode(text)
     except (msgspec.DecodeError, RecursionError) as error:
         hint = "NaN and Infinity are not JSON" if "NaN" in text or "Infinity" in text else error
-        raise UserError(f"line {number} is not one whole JSON value ({hint})") from error
+        raise UserError(
+            f"line {number} is not one whole JSON record, as JSON Lines requires ({hint}): "
+            f"{show(text)}"
+        ) from error
     if isinstance(value, dict):
         return value
     if isinstance(value, list) and not any(isinstance(item, dict | list) for item in value[:1]):
