@@ -1,0 +1,153 @@
+"""The service's settings as flags and environment variables, for commands that reach Kafka."""
+
+import functools
+import math
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import astuple
+from pathlib import Path
+from typing import Any
+
+import click
+
+from a2ing.errors import UserError
+from a2ing.learning import METHODS, METRICS
+from a2ing.processing.formats import FORMATS
+from a2ing.processing.vectors import MAX_DIMENSION
+from a2ing.settings import TOPIC_ROLES, Settings
+
+KAFKA_PREFIX = "A2ING_KAFKA_"
+_FROM_FILE = ".file"
+_DEFAULTS = Settings()
+
+
+class _Number(click.FloatRange):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number = super().convert(value, param, ctx)
+        if math.isnan(number):  # passes every range test
+            self.fail("nan is not a number.", param, ctx)
+        return number
+
+
+def _topic_name(_: click.Context, __: click.Parameter, name: str | None) -> str | None:
+    if name is not None and not re.fullmatch(r"[A-Za-z0-9._-]{1,200}", name):
+        raise click.BadParameter("use at most 200 letters, digits, dots, dashes and underscores.")
+    return name
+
+
+def _option(name: str, kind: Any, text: str, *aliases: str, **more: Any) -> click.Option:
+    if hasattr(Settings, name):
+        more["default"] = getattr(_DEFAULTS, name)
+    flags = [f"--{name.replace('_', '-')}", *aliases, name]
+    variable = f"A2ING_{name.upper()}"
+    return click.Option(flags, type=kind, help=text, envvar=variable, show_envvar=True, **more)
+
+
+DEPLOYMENT = [
+    _option("name", str, "Consumer group and topic prefix.", callback=_topic_name),
+    _option(
+        "kafka_bootstrap_servers",
+        str,
+        "Brokers, as host:port,host:port.",
+        "--bootstrap-servers",
+        default="localhost:9092",
+    ),
+    click.Option(
+        ["--kafka", "-X", "properties"],
+        multiple=True,
+        metavar="PROPERTY=VALUE",
+        help="Any librdkafka property, also set by A2ING_KAFKA_<PROPERTY>. Add .file (_FILE) to "
+        "its name to read the value from a file.",
+    ),
+    _option("format", click.Choice(list(FORMATS)), "Encoding of messages, in and out."),
+    _option("startup_timeout_seconds", _Number(1, 3600), "How long to wait for a broker."),
+    *(
+        _option(f"{role}_topic", str, "Rename this topic.", callback=_topic_name)
+        for role in TOPIC_ROLES
+    ),
+]
+
+MODEL = [
+    _option("dimension", click.IntRange(1, MAX_DIMENSION), "Length of a vector."),
+    _option("method", click.Choice(METHODS), "Learning method; a new model uses a2ing."),
+    _option("metric", click.Choice(METRICS), "Distance; a new model uses euclidean."),
+    _option("max_nodes", click.IntRange(2), "Ceiling on the graph; a new model has 2000."),
+    _option("max_classes", click.IntRange(2), "Ceiling on classes; a new model has 1000."),
+]
+
+SERVICE = [
+    _option("label_budget", _Number(0, 1), "Ceiling on the share of records asked about."),
+    _option("max_pending", click.IntRange(0, 100_000), "Ceiling on unanswered requests."),
+    _option("request_ttl_seconds", _Number(1, 30 * 86400), "When a request gives up its slot."),
+    _option("min_labels", click.IntRange(0), "Hold features back until this many labels exist."),
+    _option("buffer_size", click.IntRange(1, 1000), "Records in the novelty buffer."),
+    _option("commit_interval_seconds", _Number(0.005, 2), "Length of one transaction."),
+    _option("checkpoint_interval_seconds", _Number(1, 86400), "Time between checkpoints."),
+    _option("partitions", click.IntRange(1, 10_000), "Partitions of a new features topic."),
+    _option("http_host", str, "Address of /metrics, /healthz and /readyz."),
+    _option("http_port", click.IntRange(0, 65535), "Port of /metrics, /healthz and /readyz."),
+    _option(
+        "log_level", click.Choice(["debug", "info", "warning", "error"]), "Least level logged."
+    ),
+]
+
+
+def with_settings(*groups: list[click.Option]) -> Callable[[click.Command], click.Command]:
+    """Add DEPLOYMENT and `groups` to a command, whose function gets them as one `settings`."""
+    options = [option for group in (DEPLOYMENT, *groups) for option in group]
+
+    def decorate(command: click.Command) -> click.Command:
+        run = command.callback
+        assert run is not None
+
+        @functools.wraps(run)
+        def run_with_settings(**given: Any) -> Any:
+            values = {str(option.name): given.pop(str(option.name)) for option in options}
+            return run(settings=_settings(values), **given)
+
+        command.callback = run_with_settings
+        command.params.extend(options)
+        return command
+
+    return decorate
+
+
+def _settings(values: dict[str, Any]) -> Settings:
+    def take(names: Iterable[str], suffix: str = "") -> dict[str, Any]:
+        taken = {name: values.pop(name + suffix, None) for name in names}
+        return {name: value for name, value in taken.items() if value is not None}
+
+    servers = f"bootstrap.servers={values.pop('kafka_bootstrap_servers')}"
+    kafka = kafka_properties(os.environ, [servers, *values.pop("properties")])
+    renamed = take(TOPIC_ROLES, "_topic")
+    model = take(str(option.name) for option in MODEL)
+    settings = Settings(kafka=kafka, renamed_topics=renamed, model=model, **values)
+    if len(set(astuple(settings.topics))) < len(TOPIC_ROLES):
+        raise UserError("two A2ING_*_TOPIC settings name the same topic; give each its own")
+    return settings
+
+
+def kafka_properties(environment: Mapping[str, str], assignments: Iterable[str]) -> dict[str, str]:
+    given = [
+        (variable.removeprefix(KAFKA_PREFIX).lower().replace("_", "."), value)
+        for variable, value in environment.items()
+        if variable.startswith(KAFKA_PREFIX)
+    ]
+    for assignment in assignments:
+        name, equals, value = assignment.partition("=")
+        if not equals:
+            raise UserError("--kafka takes PROPERTY=VALUE, such as security.protocol=SSL")
+        given.append((name, value))
+    return dict(_read_property(name, value) for name, value in given)
+
+
+def _read_property(name: str, value: str) -> tuple[str, str]:
+    if not name.endswith(_FROM_FILE):
+        return name, value
+    try:
+        return name.removesuffix(_FROM_FILE), Path(value).read_text().rstrip("\r\n")
+    except (OSError, UnicodeDecodeError) as error:
+        # The value is left out: it may be the secret itself, given by mistake.
+        cause = error.strerror if isinstance(error, OSError) else "it is not text"
+        raise UserError(f"cannot read the file named by the setting {name}: {cause}") from None

@@ -1,0 +1,45 @@
+import os
+import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor, wait
+
+import click
+import structlog
+from threadpoolctl import threadpool_limits
+
+from a2ing import endpoints, logs
+from a2ing.commands.options import MODEL, SERVICE, with_settings
+from a2ing.kafka.worker import Worker
+from a2ing.settings import Settings
+
+_GRACE_SECONDS = 8
+
+log = structlog.get_logger()
+
+
+@with_settings(MODEL, SERVICE)
+@click.command("serve")
+def command(settings: Settings) -> None:
+    """Classify the features topic, ask for labels, and learn from the answers."""
+    logs.configure(settings.log_level)
+    worker = Worker(settings)
+    health = worker.health
+    endpoints.serve_in_background(settings, worker.metrics.registry, health.live, health.ready)
+    if not {"OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"} & os.environ.keys():
+        # BLAS would start a thread per core of the host, whatever the container may use.
+        threadpool_limits(1)
+
+    # The main thread only waits, so that a signal is handled even inside a stuck Kafka call.
+    ending = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: ending.set())
+    running = ThreadPoolExecutor(1).submit(worker.run)
+    running.add_done_callback(lambda _: ending.set())
+    while not ending.wait(0.25):
+        pass
+    worker.stop()
+    if wait([running], _GRACE_SECONDS).not_done:
+        log.warning("stopped without an answer from Kafka; uncommitted work will be redone")
+        os._exit(0)
+    running.result()
+    log.info("stopped")

@@ -1,0 +1,1 @@
+"""The Kafka runtime: clients, transactions, the journal and checkpoints."""

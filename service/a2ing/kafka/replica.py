@@ -1,0 +1,155 @@
+"""One copy of the shared state: the newest checkpoint, and the journal after it."""
+
+import secrets
+import time
+from collections import deque
+from collections.abc import Callable
+from typing import Any, Self
+
+from confluent_kafka import Message
+
+from a2ing.errors import UnknownFormatVersion, UnreadableState, UserError
+from a2ing.kafka import checkpoints
+from a2ing.kafka.clients import Clients
+from a2ing.kafka.reader import OffsetGone, Reader, end_offsets, first_offsets
+from a2ing.learning import Learner
+from a2ing.processing import journal
+from a2ing.processing.state import Ledger, SharedState
+
+# Told of each record, its entry and the seconds that applying it took.
+Listener = Callable[[Message, journal.Entry, float], None]
+
+_REMEDY = "Restore a backup with `a2ing import`, or run `a2ing rebuild` to learn from the archive"
+
+
+class Replica:
+    """`state` is None until the deployment is founded, and a new object after each reload."""
+
+    def __init__(self, clients: Clients, listener: Listener | None = None) -> None:
+        self.state: SharedState | None = None
+        self._clients = clients
+        self._listener = listener
+        self._reader = Reader(clients, clients.settings.topics.journal)
+        self._unapplied: deque[Message] = deque()
+        self._stale = True
+        self._sought_generation: int | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._reader.__exit__()
+
+    @property
+    def position(self) -> int:
+        """The next journal offset to apply."""
+        try:
+            return self._unapplied[0].offset() or 0
+        except IndexError:  # other threads ask too, so testing first would not do
+            return self._reader.positions.get(0, 0)
+
+    def reload_soon(self) -> None:
+        self._stale = True
+
+    def catch_up(self) -> SharedState | None:
+        """Apply all that was written before this call."""
+        while True:
+            if self._stale:
+                self._load()
+            try:
+                while self._unapplied and not self._stale:
+                    self._apply(self._unapplied.popleft())
+                if not self._stale:
+                    self._apply_to_end()
+            except OffsetGone:
+                self._stale = True
+            if not self._stale:
+                return self.state
+
+    def _apply_to_end(self) -> None:
+        for record in self._reader.read_to_end():
+            self._apply(record)
+            if self._stale:
+                return
+
+    def follow(self, seconds: float) -> bool:
+        """Apply what has arrived, for about `seconds` at most. Return whether more is waiting."""
+        deadline = time.monotonic() + seconds
+        try:
+            while not self._stale:
+                if not self._unapplied:
+                    self._unapplied.extend(self._reader.read(50, 0))
+                if not self._unapplied or time.monotonic() >= deadline:
+                    return bool(self._unapplied)
+                self._apply(self._unapplied.popleft())
+        except OffsetGone:
+            self._stale = True
+        self.catch_up()
+        return False
+
+    def _load(self) -> None:
+        state, problem = self._newest_state()
+        if problem:
+            # The keeper may have written two checkpoints and truncated while we read.
+            state, problem = self._newest_state()
+        if problem:
+            raise UnreadableState(f"cannot restore the model: {problem}. {_REMEDY}")
+        self.state = state
+        self._unapplied.clear()
+        self._reader.start({0: state.ledger.position if state else 0})
+        self._stale = False
+
+    def _newest_state(self) -> tuple[SharedState | None, str | None]:
+        clients, topics = self._clients, self._clients.settings.topics
+        checkpoint = checkpoints.newest(clients)
+        position = checkpoint.manifest.position if checkpoint else 0
+        if first_offsets(clients, topics.journal, [0])[0] > position:
+            return None, f"{topics.checkpoints} has no intact checkpoint that the journal follows"
+        if end_offsets(clients, topics.journal, [0])[0] < position:
+            return None, f"{topics.journal} ends before the newest checkpoint; was it recreated?"
+        if checkpoint is None:
+            return None, None
+        try:
+            return SharedState.unpack(checkpoint.data, self._open_model), None
+        except UnreadableState as error:
+            return None, f"the newest checkpoint cannot be opened, as {error}"
+
+    def _open_model(self, tree: Any) -> Learner:
+        settings = self._clients.settings
+        # A seed of its own, or replicas would draw the same cluster ids.
+        seed = secrets.randbits(63)
+        return Learner.from_model_state(tree, settings.label_budget, seed, settings.buffer_size)
+
+    def _apply(self, record: Message) -> None:
+        offset, started = record.offset() or 0, time.perf_counter()
+        try:
+            entry = journal.decode(record.value())
+            if isinstance(entry, journal.Replaced) and self._is_older_than(entry.generation):
+                self._stale = True
+                return
+            if self.state is None:
+                self.state = self._found(entry)
+            self.state.apply(entry, offset)
+        except UnknownFormatVersion:
+            raise
+        except (UserError, ValueError) as error:
+            raise UnreadableState(
+                f"cannot apply offset {offset} of {self._reader.topic}: {error}. {_REMEDY}"
+            ) from error
+        if self._listener:
+            self._listener(record, entry, time.perf_counter() - started)
+
+    def _is_older_than(self, generation: int) -> bool:
+        if self.state and self.state.ledger.generation >= generation:
+            return False
+        if generation == self._sought_generation:
+            raise UnreadableState(
+                "the imported or rebuilt model that it names is missing or damaged"
+            )
+        self._sought_generation = generation
+        return True
+
+    def _found(self, entry: journal.Entry) -> SharedState:
+        if not isinstance(entry, journal.Founded):
+            raise UnreadableState("there is no model for it to change")
+        return SharedState(self._open_model(Learner(**entry.settings).model_state()), Ledger())

@@ -1,0 +1,225 @@
+"""One replica of the service, from start to stop."""
+
+import contextlib
+import dataclasses
+import threading
+import time
+import uuid
+from collections.abc import Callable, Iterator
+
+import structlog
+from confluent_kafka import KafkaException, Message
+
+from a2ing.errors import UserError
+from a2ing.kafka import topics
+from a2ing.kafka.checkpointer import Checkpointer
+from a2ing.kafka.clients import Clients
+from a2ing.kafka.failures import explained, raise_if_permanent
+from a2ing.kafka.inputs import Inputs
+from a2ing.kafka.monitor import Health, StateGauges, lag_meter
+from a2ing.kafka.replica import Replica
+from a2ing.kafka.request_finder import RequestFinder
+from a2ing.kafka.shift import Shift
+from a2ing.kafka.writer import Transactions
+from a2ing.learning import Learner
+from a2ing.metrics import Metrics
+from a2ing.processing import journal
+from a2ing.processing.records import Outgoing
+from a2ing.processing.state import SharedState
+from a2ing.settings import Settings
+
+_JOURNAL_SLICE_SECONDS = 0.05
+_RETRY_SECONDS = 0.25
+
+log = structlog.get_logger()
+
+
+class _Stopping(Exception):
+    pass
+
+
+class Worker:
+    """`manage_topics=False` is for the demo's broker, which cannot create or truncate them."""
+
+    def __init__(self, settings: Settings, manage_topics: bool = True) -> None:
+        if "dimension" not in settings.model:
+            raise UserError("set A2ING_DIMENSION (or --dimension) to the length of your vectors")
+        self.metrics = Metrics()
+        self.health = Health()
+        self.metrics.ready.set_function(self.health.ready)
+        self.metrics.max_pending.set(settings.max_pending)
+        self._settings = settings
+        self._manage_topics = manage_topics
+        self._stop = threading.Event()
+        self._clients = Clients(settings, self._pulse)
+        self._gauges = StateGauges(self.metrics)
+        self._transactional_id = f"{settings.name}.worker-{uuid.uuid4().hex}"
+        self._transactions: Transactions | None = None
+        self._inputs: Inputs | None = None
+        self._shift: Shift | None = None
+
+    def stop(self) -> None:
+        """Have `run` commit what it has and return."""
+        self._stop.set()
+
+    def run(self) -> None:
+        with contextlib.suppress(_Stopping), contextlib.ExitStack() as stack:
+            stack.callback(self._abandon)
+            with explained():
+                self._clients.wait_for_broker()
+                if self._manage_topics:
+                    topics.prepare(self._clients)
+            self._finder = stack.enter_context(RequestFinder(self._clients))
+            self._replica = stack.enter_context(Replica(self._clients, self._note_applied))
+            background = Clients(self._settings, self._check_stop)
+            self._checkpointer = Checkpointer(
+                background, self._replica, self.metrics, self._is_keeper, self._manage_topics
+            )
+            # Before joining the group, so that a long restore holds nobody else up.
+            self._persistently(self._restore)
+            self._inputs = inputs = stack.enter_context(Inputs(self._clients, self.metrics))
+            stack.callback(self._abandon)
+            measure_lag = lag_meter(background, inputs, self._replica, self.metrics, self.health)
+            stack.enter_context(self._repeating(measure_lag, 2))
+            stack.enter_context(self._repeating(self._checkpointer.work, 0.2))
+            self._persistently(lambda: self._serve(inputs))
+
+    def _restore(self) -> None:
+        started = time.monotonic()
+        if (state := self._replica.catch_up()) is None:
+            state = self._found()
+        if difference := self._difference(state):
+            raise UserError(difference)
+        self._gauges.refresh(state)
+        log.info(
+            "model restored",
+            seconds=round(time.monotonic() - started, 2),
+            classes=len(state.learner.classes),
+            nodes=state.learner.node_count,
+            pending=len(state.ledger.pending),
+        )
+
+    def _found(self) -> SharedState:
+        pinned = dataclasses.asdict(Learner(**self._settings.model).settings)
+        entry = journal.Founded(pinned.pop("options") | pinned)
+        transactions = self._producer()
+        transactions.begin()
+        transactions.send([Outgoing(self._settings.topics.journal, None, journal.encode(entry))])
+        transactions.commit()
+        state = self._replica.catch_up()
+        assert state is not None
+        return state
+
+    def _difference(self, state: SharedState) -> str | None:
+        for name, wanted in self._settings.model.items():
+            if (stored := getattr(state.learner.settings, name)) != wanted:
+                return (
+                    f"A2ING_{name.upper()} is {wanted}, but the stored model has {stored}. Set it "
+                    f"to {stored}, or change the model with `a2ing rebuild "
+                    f"--{name.replace('_', '-')} {wanted}`, or use another A2ING_NAME"
+                )
+        return None
+
+    def _serve(self, inputs: Inputs) -> None:
+        while True:
+            self._pulse()
+            inputs.serve_rebalances(0 if inputs.group else 0.05)
+            lagging = self._replica.follow(_JOURNAL_SLICE_SECONDS)
+            if (
+                self._shift is None
+                or inputs.changed
+                or self._shift.state is not self._replica.state
+            ):
+                self._shift = self._begin_shift(inputs)
+            self._gauges.refresh(self._shift.state)
+            self.metrics.holding.set(self._shift.holding)
+            self.metrics.journal_position.set(self._replica.position)
+            if inputs.group:
+                self._shift.cycle(lagging)
+
+    def _begin_shift(self, inputs: Inputs) -> Shift:
+        previous, self._shift = self._shift, None
+        transactions = self._producer()
+        inputs.seek_to_committed()
+        # After the offsets are settled, so that it covers all that the last owner committed.
+        state = self._replica.catch_up()
+        assert state is not None
+        if previous and previous.state is not state:
+            self.metrics.count("model_reloads")
+            if difference := self._difference(state):
+                log.warning("the model was replaced; a restart will fail", cause=difference)
+        shift = Shift(self._clients, inputs, transactions, state, self._finder, self.metrics)
+        self.metrics.keeper.set(inputs.is_keeper)
+        self.metrics.partitions.set(len(inputs.features.positions))
+        if inputs.group:
+            self.health.broker_answered()
+            self.health.serving = True
+            log.info(
+                "serving", partitions=sorted(inputs.features.positions), keeper=inputs.is_keeper
+            )
+        return shift
+
+    def _persistently(self, work: Callable[[], None]) -> None:
+        while True:
+            try:
+                work()
+            except KafkaException as failure:
+                if self._transactions and self._transactions.open:
+                    self.metrics.count("transactions", "failed")
+                self._abandon()
+                raise_if_permanent(failure.args[0])
+                log.warning("resuming from the last commit", cause=failure.args[0].str())
+                self._stop.wait(_RETRY_SECONDS)
+                self._pulse()
+            else:
+                return
+
+    def _producer(self) -> Transactions:
+        if self._transactions is None:
+            self._transactions = Transactions(self._clients, self._transactional_id)
+        return self._transactions
+
+    def _abandon(self) -> None:
+        transactions, self._transactions, self._shift = self._transactions, None, None
+        if transactions:
+            transactions.abandon()
+
+    def _note_applied(self, record: Message, entry: journal.Entry, seconds: float) -> None:
+        self.health.beat()
+        self.metrics.count("journal_bytes", amount=len(record))
+        self.metrics.count("journal_apply_seconds", amount=seconds)
+        self._finder.note(entry)
+        self._checkpointer.note(record, entry, seconds)
+        if self._shift:
+            self._shift.note_applied(record)
+
+    def _is_keeper(self) -> bool:
+        return self._inputs is not None and self._inputs.is_keeper
+
+    def _pulse(self) -> None:
+        self.health.beat()
+        self._check_stop()
+
+    def _check_stop(self) -> None:
+        if self._stop.is_set():
+            self.health.serving = False
+            raise _Stopping
+
+    @contextlib.contextmanager
+    def _repeating(self, work: Callable[[], None], seconds: float) -> Iterator[None]:
+        def repeat() -> None:
+            while not self._stop.wait(seconds):
+                try:
+                    work()
+                except _Stopping:
+                    return
+                except Exception:
+                    log.exception("background work failed")
+
+        thread = threading.Thread(target=repeat, daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            self._stop.set()
+            thread.join(0.5)

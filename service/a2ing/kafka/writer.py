@@ -1,0 +1,123 @@
+"""Producing: inside transactions, or plainly with every delivery checked."""
+
+import contextlib
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from confluent_kafka import KafkaError, KafkaException, TopicPartition
+
+from a2ing.kafka.clients import Clients
+from a2ing.kafka.failures import raise_if_permanent
+from a2ing.processing.records import Outgoing
+
+_CALL_TIMEOUT_SECONDS = 2
+# With the broker's 10 s sweep, a dead worker holds readers up for at most 18 s.
+_TRANSACTION_TIMEOUT_MS = 8000
+
+
+class Writer:
+    """`flush` raises unless all that was sent since the last one has been delivered."""
+
+    def __init__(self, clients: Clients, overrides: dict[str, Any] | None = None) -> None:
+        self._clients = clients
+        failures: list[KafkaError] = []
+        self._failures = failures
+        reports = {"on_delivery": lambda error, _: failures.append(error)}
+        self._producer = clients.producer(reports | (overrides or {}))
+        topics = clients.settings.topics
+        self._ordered = {topics.journal, topics.checkpoints, topics.answers}
+
+    def send(self, messages: Iterable[Outgoing]) -> None:
+        for topic, key, value, headers, timestamp_ms in messages:
+            partition = 0 if topic in self._ordered else -1
+            self._produce(topic, value, key, partition, headers=headers, timestamp=timestamp_ms)
+
+    def flush(self) -> None:
+        while self._producer.flush(0.5):
+            self._clients.pulse()
+        if self._failures:
+            error = self._failures[0]
+            self._failures.clear()
+            raise KafkaException(error)
+
+    def _produce(self, *record: Any, **details: Any) -> None:
+        while True:
+            try:
+                self._producer.produce(*record, **details)
+            except BufferError:
+                self._clients.pulse()
+                self._producer.poll(0.01)
+            else:
+                return
+
+
+class Transactions(Writer):
+    """After any error, `abandon` it and make another with the same id.
+
+    The successor's start settles whatever was open, including a commit of unknown outcome.
+    """
+
+    def __init__(
+        self, clients: Clients, transactional_id: str, timeout_ms: int | None = None
+    ) -> None:
+        configured = clients.settings.kafka.get("transaction.timeout.ms", _TRANSACTION_TIMEOUT_MS)
+        timeout = timeout_ms or configured
+        super().__init__(
+            clients, {"transactional.id": transactional_id, "transaction.timeout.ms": timeout}
+        )
+        self.open = False
+        self._call(self._producer.init_transactions)
+
+    def begin(self) -> None:
+        if not self.open:
+            self._producer.begin_transaction()
+            self.open = True
+
+    def send_predictions(self, topic: str, partitions: int, predictions: Iterable[Any]) -> None:
+        """A prediction goes to the partition that matches its input's, which keeps their order."""
+        produce = self._producer.produce
+        for (record, _, key, headers), value in predictions:
+            partition = record.partition() % partitions
+            if not headers:
+                try:
+                    produce(topic, value, key, partition)
+                    continue
+                except BufferError:
+                    pass
+            self._produce(topic, value, key, partition, headers=headers)
+
+    def commit(self, offsets: list[TopicPartition] | None = None, group: object = None) -> None:
+        """The broker refuses `offsets`, and so the commit, from a member that `group` has left."""
+        if offsets:
+            self._call(self._producer.send_offsets_to_transaction, offsets, group)
+        self._call(self._producer.commit_transaction)
+        self.open = False
+
+    def idle(self) -> None:
+        self._producer.poll(0)
+
+    def abandon(self) -> None:
+        # Aborting only frees readers sooner: the successor or the broker would do it too.
+        with contextlib.suppress(KafkaException):
+            self._producer.poll(0)
+        with contextlib.suppress(KafkaException):
+            if self.open:
+                self._producer.abort_transaction(_CALL_TIMEOUT_SECONDS)
+        with contextlib.suppress(KafkaException):
+            self._producer.purge(blocking=False)
+        self.open = False
+        for error in self._failures:
+            raise_if_permanent(error)
+
+    def _call(self, operation: Callable[..., None], *arguments: Any) -> None:
+        while True:
+            try:
+                operation(*arguments, _CALL_TIMEOUT_SECONDS)
+            except KafkaException as failure:
+                error = failure.args[0]
+                raise_if_permanent(error)
+                if error.txn_requires_abort() or not error.retriable():
+                    raise
+                self._clients.pulse()
+            else:
+                return

@@ -1,0 +1,64 @@
+"""The archive: every answer that stands, and every rename, from which a model can be rebuilt."""
+
+import hashlib
+import uuid
+from collections.abc import Iterable
+
+from msgspec import structs
+
+from a2ing import storage
+from a2ing.processing import journal, vectors
+from a2ing.processing.journal import Answer, Renamed
+from a2ing.processing.vectors import Vector
+
+_ANSWER = b"answer/"
+_RENAME = b"rename/"
+
+ArchiveRecord = tuple[bytes, bytes | None]
+
+
+def key_of_request(request_id: str) -> int:
+    return _key(b"request/" + request_id.encode())
+
+
+def key_of_example(id: str | int | None, vector: Vector) -> int:
+    name = b"" if id is None else str(id).encode()
+    return _key(b"example/" + vectors.fingerprint(vector) + name)
+
+
+def _key(identity: bytes) -> int:
+    return int.from_bytes(hashlib.blake2b(identity, digest_size=8).digest()) >> 1
+
+
+def stored(answer: Answer) -> ArchiveRecord:
+    return b"%s%d" % (_ANSWER, answer.key), journal.encode(answer)
+
+
+def removed(key: int) -> ArchiveRecord:
+    return b"%s%d" % (_ANSWER, key), None
+
+
+def renamed(change: Renamed) -> ArchiveRecord:
+    return _RENAME + uuid.uuid4().hex.encode(), journal.encode(change)
+
+
+class Archive:
+    """The answers that stand after replaying archive records, oldest first."""
+
+    def __init__(self) -> None:
+        self.answers: dict[int, Answer] = {}
+
+    def replay(self, records: Iterable[ArchiveRecord]) -> None:
+        for key, value in records:
+            if key.startswith(_RENAME):
+                self._rename(journal.from_tree(storage.unpack(value or b""), Renamed))
+                continue
+            self.answers.pop(int(key.removeprefix(_ANSWER)), None)
+            if value is not None:
+                answer = journal.from_tree(storage.unpack(value), Answer)
+                self.answers[answer.key] = answer
+
+    def _rename(self, change: Renamed) -> None:
+        for key, answer in self.answers.items():
+            if answer.label == change.old:
+                self.answers[key] = structs.replace(answer, label=change.new)

@@ -1,0 +1,78 @@
+"""The duties of the one worker that owns the first partition of the labels topic."""
+
+import itertools
+from collections.abc import Iterable
+
+from a2ing.processing import journal
+from a2ing.processing.records import Outbox
+from a2ing.processing.slots import Slots
+from a2ing.processing.state import SharedState
+from a2ing.settings import Settings
+
+# Asking goes on while at least one request in this many is answered.
+_RELEASES_PER_ANSWER = 20
+# Answers overtake each other; only a request that stays unanswered after that is being ignored.
+_GRACE_SECONDS = 2.0
+_SCARCE_ABOVE = 0.7
+_SWEEP_SECONDS = 0.25
+_MAX_PER_ENTRY = 1000
+
+
+class Keeper:
+    """Call it only when this worker's earlier duties are applied, or it would repeat them."""
+
+    def __init__(self, settings: Settings, state: SharedState, slots: Slots) -> None:
+        self._settings = settings
+        self._state = state
+        self._slots = slots
+        self._passed_over_at: dict[str, float] = {}
+        self._releases_earned = 0
+        self._next_sweep = 0.0
+
+    def work(self, answered: list[str], outbox: Outbox, now: float) -> None:
+        self._announce(outbox)
+        if answered:
+            self._note_passed_over(set(answered), now)
+        if now >= self._next_sweep:
+            self._next_sweep = now + _SWEEP_SECONDS
+            pending = self._state.ledger.pending
+            expired = [key for key, request in pending.items() if request.expires_at <= now]
+            self._release(expired, "expired", outbox)
+            self._release(self._ignored({*answered, *expired}, now), "ignored", outbox)
+
+    def _announce(self, outbox: Outbox) -> None:
+        events = list(itertools.islice(self._state.ledger.unannounced.values(), _MAX_PER_ENTRY))
+        for event in events:
+            outbox.publish(self._settings.topics.events, event.event_id.encode(), event)
+            outbox.count("events", event.type)
+        if events:
+            outbox.entries.append(journal.Announced([event.event_id for event in events]))
+
+    def _note_passed_over(self, answered: set[str], now: float) -> None:
+        """A request is passed over when one made after it is answered."""
+        earned = self._releases_earned + _RELEASES_PER_ANSWER * len(answered)
+        self._releases_earned = min(earned, self._settings.max_pending)
+        newest_first = reversed(self._state.ledger.pending)
+        for key in itertools.dropwhile(lambda key: key not in answered, newest_first):
+            self._passed_over_at.setdefault(key, now)
+
+    def _ignored(self, closing: set[str], now: float) -> list[str]:
+        pending, in_use = self._state.ledger.pending, self._state.pending_by_slot.copy()
+        self._passed_over_at = {
+            key: self._passed_over_at[key] for key in pending if key in self._passed_over_at
+        }
+        ignored = []
+        for key, since in self._passed_over_at.items():
+            slot = pending[key].slot
+            scarce = in_use[slot] > _SCARCE_ABOVE * self._slots.share(slot)
+            due = now - since >= _GRACE_SECONDS and key not in closing
+            if scarce and due and self._releases_earned > 0:
+                self._releases_earned -= 1
+                in_use[slot] -= 1
+                ignored.append(key)
+        return ignored
+
+    def _release(self, request_ids: Iterable[str], cause: str, outbox: Outbox) -> None:
+        if released := list(itertools.islice(request_ids, _MAX_PER_ENTRY)):
+            outbox.entries.append(journal.Released(released))
+            outbox.count("released_requests", cause, len(released))

@@ -1,0 +1,109 @@
+"""The messages of the public topics."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import UNSET, Meta, Struct, UnsetType
+
+MAX_ID_LENGTH = 1024
+MAX_META_BYTES = 64 * 1024
+MAX_META_DEPTH = 16
+MAX_KEY_AND_HEADER_BYTES = 64 * 1024
+MAX_RECORD_BYTES = 1024 * 1024
+
+RecordId = (
+    Annotated[str, Meta(max_length=MAX_ID_LENGTH)] | Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
+)
+Share = Annotated[float, Meta(ge=0, le=1)]
+
+
+class SparseVector(Struct, gc=False):
+    """The non-zero values of a vector, and their positions counted from 0."""
+
+    indices: list[int]
+    values: list[float]
+
+
+WireVector = list[float] | bytes | SparseVector
+
+
+class Feature(Struct, gc=False, omit_defaults=True):
+    """A record to classify."""
+
+    vector: WireVector
+    id: RecordId | None = None
+    meta: Any = None
+
+
+class Label(Struct, omit_defaults=True):
+    """An answer {request_id, label}, an example {id?, vector, label}, or {rename, to}."""
+
+    label: str | int | UnsetType | None = UNSET
+    request_id: Annotated[str, Meta(max_length=MAX_ID_LENGTH)] | None = None
+    id: RecordId | None = None
+    vector: WireVector | None = None
+    rename: str | int | None = None
+    to: str | int | None = None
+
+
+class Prediction(Struct, gc=False):
+    """The verdict on one record."""
+
+    id: RecordId
+    label: str | None
+    confidence: Share
+    novel: bool
+    novelty: Share
+    cluster: int | None
+    request_id: str | None
+    model_version: int
+
+
+class Candidate(Struct):
+    label: str
+    probability: Share
+
+
+class LabelRequest(Struct):
+    """A question for a person. `expires_at` is in seconds since 1970 (UTC)."""
+
+    request_id: str
+    id: RecordId
+    reason: str
+    candidates: list[Candidate]
+    cluster: int | None
+    meta: Any
+    vector: WireVector
+    expires_at: float
+
+
+class Example(Struct):
+    id: RecordId | None
+    request_id: str | None = None
+    meta: Any = None
+
+
+class Event(Struct):
+    """A step in the life of a class. `at` is in seconds since 1970 (UTC)."""
+
+    event_id: str
+    type: Literal["class_suspected", "class_learned"]
+    at: float
+    label: str | None
+    cluster: int | None
+    records: int
+    examples: list[Example]
+
+
+class Origin(Struct):
+    topic: str
+    partition: int
+    offset: int
+
+
+class DeadLetter(Struct):
+    """An input that was refused, and why."""
+
+    error: str
+    origin: Origin
+    value: bytes | None
+    truncated: bool

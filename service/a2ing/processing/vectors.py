@@ -1,0 +1,147 @@
+"""Vectors between their forms: on the wire, packed for storage, and stacked for the learner."""
+
+import hashlib
+import struct
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from a2ing.errors import UserError
+from a2ing.learning import MAX_MAGNITUDE
+from a2ing.processing.messages import SparseVector, WireVector
+
+MAX_DIMENSION = 2**24
+# The most for which a label request, in JSON, still fits Kafka's default message size.
+MAX_VALUES = 25_000
+
+# Little-endian float32 values, or int32 indices with such values.
+Vector = bytes | tuple[bytes, bytes]
+Matrix = Any  # a float32 array, or a CSR matrix
+
+
+def pack(vector: WireVector, dimension: int) -> Vector:
+    """Check a vector's shape. Its values are checked many at a time, by `value_errors`."""
+    if isinstance(vector, SparseVector):
+        return _pack_sparse(vector, dimension)
+    if dimension > MAX_VALUES:
+        raise UserError(f"a vector of more than {MAX_VALUES} features must be sparse")
+    if isinstance(vector, bytes):
+        if len(vector) != 4 * dimension:
+            raise UserError(
+                f"the vector has {len(vector)} bytes, but dimension {dimension} needs "
+                f"{4 * dimension} (little-endian float32)"
+            )
+        return vector
+    if len(vector) != dimension:
+        raise UserError(f"the vector has length {len(vector)}, but the dimension is {dimension}")
+    return _pack_values(vector)
+
+
+def checked(vector: WireVector, dimension: int) -> Vector:
+    """Check one vector's shape and values."""
+    packed = pack(vector, dimension)
+    for cause in value_errors(stack([packed], dimension)).values():
+        raise UserError(cause)
+    return packed
+
+
+def _pack_values(values: list[float]) -> bytes:
+    try:
+        return struct.pack(f"<{len(values)}f", *values)
+    except OverflowError:
+        raise UserError(_TOO_LARGE) from None
+
+
+def _pack_sparse(vector: SparseVector, dimension: int) -> Vector:
+    indices, values = vector.indices, vector.values
+    if len(indices) != len(values):
+        raise UserError(f"the sparse vector has {len(indices)} indices but {len(values)} values")
+    if len(indices) > MAX_VALUES:
+        raise UserError(f"the sparse vector has {len(indices)} values; the limit is {MAX_VALUES}")
+    if indices and not 0 <= min(indices) <= max(indices) < dimension:
+        raise UserError(f"a sparse index is outside 0 to {dimension - 1}")
+    if len(set(indices)) < len(indices):
+        raise UserError("a sparse index is repeated")
+    return struct.pack(f"<{len(indices)}i", *indices), _pack_values(values)
+
+
+_TOO_LARGE = f"the vector holds a value whose magnitude is above the limit of {MAX_MAGNITUDE:g}"
+
+
+def value_errors(matrix: Matrix) -> dict[int, str]:
+    """What is wrong with each row that holds a value the learner would refuse."""
+    sparse = scipy.sparse.issparse(matrix)
+    values = matrix.data if sparse else matrix.ravel()
+    if not values.size or -MAX_MAGNITUDE <= values.min() <= values.max() <= MAX_MAGNITUDE:
+        return {}
+    places = np.flatnonzero(~(np.abs(values) <= MAX_MAGNITUDE))
+    rows = (
+        np.searchsorted(matrix.indptr, places, "right") - 1 if sparse else places // matrix.shape[1]
+    )
+    rows, first = np.unique(rows, return_index=True)
+    return {
+        row: _value_error(value)
+        for row, value in zip(rows.tolist(), values[places[first]], strict=True)
+    }
+
+
+def _value_error(value: float) -> str:
+    if np.isfinite(value):
+        return _TOO_LARGE
+    return f"the vector holds {'NaN' if np.isnan(value) else 'infinity'}; values must be finite"
+
+
+def stack(vectors: Sequence[Vector], dimension: int) -> Matrix:
+    """One row per vector; sparse if any of them is."""
+    if tuple not in set(map(type, vectors)):
+        return np.frombuffer(b"".join(vectors), "<f4").reshape(-1, dimension)  # type: ignore[arg-type]
+    indices, values = zip(*map(_as_sparse, vectors), strict=True)
+    starts = np.cumsum([0, *map(len, values)]) // 4
+    parts = (
+        np.frombuffer(bytearray().join(values), "<f4"),
+        np.frombuffer(bytearray().join(indices), "<i4"),
+    )
+    matrix = scipy.sparse.csr_array((*parts, starts), shape=(len(vectors), dimension))
+    matrix.sort_indices()
+    return matrix
+
+
+def unstack(matrix: Matrix) -> list[Vector]:
+    if not scipy.sparse.issparse(matrix):
+        return [row.tobytes() for row in np.asarray(matrix, "<f4")]
+    rows = matrix.tocsr()
+    indices, values = rows.indices.astype("<i4"), rows.data.astype("<f4")
+    spans = map(slice, rows.indptr[:-1], rows.indptr[1:])
+    return [(indices[span].tobytes(), values[span].tobytes()) for span in spans]
+
+
+def to_wire(vector: Vector) -> WireVector:
+    if isinstance(vector, bytes):
+        return vector
+    indices, values = vector
+    return SparseVector(
+        np.frombuffer(indices, "<i4").tolist(), np.frombuffer(values, "<f4").tolist()
+    )
+
+
+def size(vector: Vector) -> int:
+    return len(vector) if isinstance(vector, bytes) else 2 * len(vector[0])
+
+
+def fingerprint(vector: Vector) -> bytes:
+    """The same for equal vectors, whichever form they came in."""
+    packed_indices, packed_values = _as_sparse(vector)
+    indices, values = np.frombuffer(packed_indices, "<i4"), np.frombuffer(packed_values, "<f4")
+    order = indices.argsort()
+    order = order[values[order] != 0]
+    return hashlib.blake2b(indices[order].tobytes() + values[order].tobytes()).digest()
+
+
+def _as_sparse(vector: Vector) -> tuple[bytes, bytes]:
+    if isinstance(vector, tuple):
+        return vector
+    values = np.frombuffer(vector, "<f4")
+    indices = np.flatnonzero(values)
+    return indices.astype("<i4").tobytes(), values[indices].tobytes()
