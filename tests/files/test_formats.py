@@ -175,14 +175,16 @@ def test_sparse_and_structured_arrays_are_read(read, tmp_path):
 
 
 def test_svmlight_indices_that_fit_either_base_need_a_decision(read):
-    text = "# comment\n+1\n-1 1:5 # note\n"
+    text = "# comment\n+1\n-1 qid:3 1:5 # note\n"
     with pytest.raises(UserError, match="--first-index"):
         read(text, expected=Layout(2))
     assert read(text, expected=Layout(2), first_index=1).X == [[0, 0], [5, 0]]
     assert read(text, expected=Layout(2, first_index=0)).X == [[0, 0], [0, 5]]
 
 
-@pytest.mark.parametrize("line", ["1 1:x", "1 2:1 1:1", "1 3:1", "1 0:1", "1 1:nan", "1,2 1:1"])
+@pytest.mark.parametrize(
+    "line", ["1 1:x", "1 1:1 1:2", "1 1", "1:1", "1 3:1", "1 0:1", "1 1:nan", "1,2 1:1"]
+)
 def test_a_bad_svmlight_row_is_refused_with_its_line(read, line):
     with pytest.raises(UserError, match="line 5"):
         read("1 1:1\n" * 3 + f"\n{line}\n1 2:1\n", expected=Layout(2, first_index=1))

@@ -20,7 +20,7 @@ _SVMLIGHT_LINE = re.compile(r"[^\s:]+([ \t]+(qid|\d+):[-+.\w]+)+\s*(#.*)?", re.D
 
 
 def read_blocks(source: Source, expected: Layout) -> Generator[Block]:
-    # Loaded on demand: pyarrow and scikit-learn each take longer to import than a small job runs.
+    # Loaded on demand: pyarrow takes longer to import than a small job runs.
     module = importlib.import_module(f"{__name__}.{source.file_format or _recognise(source)}")
     yield from module.read(source, expected)
 

@@ -1,13 +1,13 @@
 """The svmlight (libsvm) format: `label index:value ...`, read as a label and a sparse vector."""
 
-import io
 from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 import scipy.sparse
-from sklearn.datasets import load_svmlight_file
 
 from a2ing.errors import UserError
 from a2ing.files.block import Block
@@ -42,6 +42,8 @@ def _index_range(source: Source, expected: Layout) -> tuple[int, int]:
     for _, _, X, _ in _chunks(source):
         lowest = int(X.indices.min(initial=lowest))
         highest = int(X.indices.max(initial=highest))
+        if dimension is not None and (lowest == 0 or highest >= dimension):
+            break
     if first is None:
         if lowest > 0 and dimension is not None and 0 < highest < dimension:
             raise UserError(
@@ -61,14 +63,30 @@ def _chunks(source: Source) -> Iterator[tuple[list[int], float, Matrix, Any]]:
 
 def _parse(numbers: list[int], texts: list[str]) -> tuple[Matrix, Any]:
     try:
-        file = io.BytesIO("\n".join(texts).encode())
-        X, y = load_svmlight_file(file, dtype=np.float32, zero_based=True)
-    except (ValueError, OverflowError) as error:
+        return _split(texts)
+    except ValueError as error:
         if len(texts) == 1:
             raise UserError(f"line {numbers[0]} is not valid svmlight ({error})") from error
-        # The parser does not say which line it was.
+        # Halve the block until the bad line is alone.
         half = len(texts) // 2
         _parse(numbers[:half], texts[:half])
         _parse(numbers[half:], texts[half:])
         raise
+
+
+def _split(texts: list[str]) -> tuple[Matrix, Any]:
+    """Indices stay as written. Arrow does this several times faster than scikit-learn's reader."""
+    words = pc.ascii_split_whitespace(pc.replace_substring_regex(texts, r"\sqid:\S+", ""))
+    y = pc.list_element(words, 0).cast(pa.float64()).to_numpy()
+    rows = pc.list_slice(words, 1)
+    pairs = pc.split_pattern(rows.flatten(), ":")
+    if (pc.list_value_length(pairs).to_numpy() != 2).any():
+        raise ValueError("after the label, each word must be index:value")
+    indices = pc.list_element(pairs, 0).cast(pa.uint32()).to_numpy().astype(np.int64)
+    values = pc.list_element(pairs, 1).cast(pa.float32()).to_numpy()
+    shape = len(texts), int(indices.max(initial=0)) + 1
+    X = scipy.sparse.csr_array((values, indices, rows.offsets.to_numpy()), shape, copy=True)
+    X.sum_duplicates()
+    if X.nnz < len(values):
+        raise ValueError("an index is repeated")
     return X, y

@@ -1,0 +1,83 @@
+"""`a2ing send`: produce a file's records to a deployment."""
+
+import tempfile
+
+import click
+from confluent_kafka import KafkaException
+
+from a2ing import logs
+from a2ing.commands.file_options import file_options
+from a2ing.commands.options import MODEL, SERVICE, with_settings
+from a2ing.errors import UserError
+from a2ing.files import Layout, Source, open_batches
+from a2ing.files.columns_topic import columns_topic, load_layout, store_layout
+from a2ing.files.delivery import Delivery
+from a2ing.files.outgoing import Spool
+from a2ing.files.progress import progress_bar
+from a2ing.kafka import topics
+from a2ing.kafka.clients import Clients
+from a2ing.kafka.failures import explained
+from a2ing.kafka.replica import Replica
+from a2ing.processing.formats import FORMATS
+from a2ing.settings import Settings
+
+_TIMEOUT_SECONDS = 15
+
+
+@with_settings([each for each in MODEL + SERVICE if each.name in ("dimension", "partitions")])
+@click.command("send")
+@file_options
+def command(settings: Settings, source: Source) -> None:
+    """Produce the records of FILE to the features topic.
+
+    With --label-column, records that have a label go to the labels topic, as examples to learn.
+    The whole file is checked first, so a bad row means that nothing is sent. If Kafka fails, the
+    error lists the lines that it did not confirm.
+
+    FILE is CSV, TSV, JSON Lines, Parquet, .npy, .npz or svmlight; `-` is standard input.
+    """
+    logs.configure("error")
+    clients = Clients(settings)
+    with explained(), tempfile.TemporaryFile() as file:
+        clients.wait_for_broker()
+        existing = set(clients.admin.list_topics(timeout=_TIMEOUT_SECONDS).topics)
+        layout = expected = _expected_layout(clients, existing)
+
+        spool = Spool(file, source.path.name, FORMATS[settings.format])
+        with open_batches(source, expected, activity="Checking") as batches:
+            for batch in batches:
+                spool.add(batch)
+                layout = layout.completed_by(batch.layout)
+        if source.label_column is not None and not spool.counts["labels"]:
+            raise UserError(f"{source.path}: the column {source.label_column!r} holds no labels")
+
+        if not {settings.topics.features, settings.topics.labels} <= existing:
+            topics.prepare(clients)
+            click.echo(f"Created the topics of the deployment {settings.name!r}.", err=True)
+        if (layout.names, layout.first_index) != (expected.names, expected.first_index):
+            _record(clients, layout)
+        with progress_bar("Sending") as advance:
+            Delivery(clients, spool).run(advance)
+    for role, count in sorted(spool.counts.items()):
+        click.echo(f"Sent {count:,} records to {getattr(settings.topics, role)}.", err=True)
+
+
+def _expected_layout(clients: Clients, existing: set[str]) -> Layout:
+    dimension = clients.settings.model.get("dimension")
+    if dimension is None and clients.settings.topics.journal in existing:
+        with Replica(clients) as replica:
+            state = replica.catch_up()
+        dimension = state.dimension if state else None
+    recorded = load_layout(clients) if columns_topic(clients) in existing else Layout()
+    return recorded if dimension in (None, recorded.dimension) else Layout(dimension)
+
+
+def _record(clients: Clients, layout: Layout) -> None:
+    try:
+        store_layout(clients, layout)
+    except KafkaException as failure:
+        click.echo(
+            f"Cannot record the columns in {columns_topic(clients)} ({failure.args[0].str()}), "
+            "so later files must have theirs in this order.",
+            err=True,
+        )

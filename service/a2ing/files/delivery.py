@@ -1,0 +1,88 @@
+"""Produce a spool, and account for every record that Kafka did not confirm."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from confluent_kafka import KafkaError, KafkaException
+
+from a2ing.errors import UserError
+from a2ing.files.outgoing import Spool
+from a2ing.kafka.clients import Clients
+from a2ing.processing.formats import FORMATS
+
+_TIMEOUT_PROPERTIES = {"delivery.timeout.ms", "message.timeout.ms"}
+_TIMEOUT_MS = 60_000
+
+
+class Delivery:
+    """Stops at the first failure, so that an outage costs one timeout and leaves few gaps."""
+
+    def __init__(self, clients: Clients, spool: Spool) -> None:
+        settings = clients.settings
+        given = _TIMEOUT_PROPERTIES & settings.kafka.keys()
+        self._producer = clients.producer({} if given else {"delivery.timeout.ms": _TIMEOUT_MS})
+        self._topics = {"features": settings.topics.features, "labels": settings.topics.labels}
+        self._headers: list[Any] = [FORMATS[settings.format].header]
+        self._spool = spool
+        self._queued = 0
+        self._failed: list[int] = []
+        self._cause: str | None = None
+
+    def run(self, advance: Callable[[float, int], None]) -> None:
+        try:
+            self._produce(advance)
+            # In short waits, which an interrupt can end.
+            while self._producer.flush(0.2):
+                pass
+        except KafkaException as failure:
+            self._cause = self._cause or failure.args[0].str()
+        except KeyboardInterrupt:
+            self._cause = "interrupted"
+        if self._cause is not None:
+            self._producer.flush(5)
+            self._producer.purge()
+            self._producer.flush(0)
+            raise UserError(self._report())
+
+    def _produce(self, advance: Callable[[float, int], None]) -> None:
+        produce, total = self._producer.produce, self._spool.counts.total()
+        for messages in self._spool:
+            for role, _, key, value in messages:
+                on_failure = partial(self._note_failure, self._queued)
+                while self._cause is None:
+                    try:
+                        produce(
+                            self._topics[role], value, key, -1, on_failure, headers=self._headers
+                        )
+                        self._queued += 1
+                        break
+                    except BufferError:
+                        self._producer.poll(0.01)
+                else:
+                    return
+            self._producer.poll(0)
+            advance(self._queued / total, self._queued)
+
+    def _note_failure(self, number: int, error: KafkaError | None, _: object) -> None:
+        if error is not None:
+            self._failed.append(number)
+            self._cause = self._cause or error.str()
+
+    def _report(self) -> str:
+        failed, total = set(self._failed), self._spool.counts.total()
+        spans: list[list[int]] = []
+        previous = None
+        places = (message[1] for messages in self._spool for message in messages)
+        for number, place in enumerate(places):
+            if number in failed or number >= self._queued:
+                if previous != number - 1:
+                    spans.append([place, place])
+                spans[-1][1], previous = place, number
+        where = ", ".join(
+            str(first) if first == last else f"{first}-{last}" for first, last in spans
+        )
+        return (
+            f"{self._cause}. Kafka confirmed {self._queued - len(failed):,} of {total:,} records."
+            + (f" Not confirmed: {self._spool.unit}s {where}" if spans else "")
+        )
