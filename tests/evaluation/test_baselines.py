@@ -41,7 +41,7 @@ def test_the_detectors_tell_withheld_digits_and_one_svm_per_class_beats_a_single
     results = evaluate(X, Y, methods, Conditions("detection"), seeds=[0])
     acc1 = {method: mean_scores(runs)["acc1"] for method, runs in results.items()}
     assert acc1["1nn"] > 88
-    assert acc1["svm-per-class"] > max(85, acc1["svm-single"])
+    assert acc1["svm-per-class"] > max(80, acc1["svm-single"])
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from a2ing.learning.asking import MarginAsker
 from a2ing.learning.classifier import Classifier
+from a2ing.learning.fuzzy.variants import FcmClassifier, KernelFcmClassifier, RotationForest
 from a2ing.learning.novelty import NoveltyDetector
 from a2ing.learning.paper.asking import PaperAsker
 from a2ing.learning.paper.buffer import PaperDetector
@@ -21,5 +22,8 @@ class Method(NamedTuple):
 REGISTRY = {
     "a2ing": Method(RidgeClassifier),
     "a2ing-paper": Method(PaperClassifier, PaperDetector, PaperAsker),
+    "fcm": Method(FcmClassifier),
+    "kernel-fcm": Method(KernelFcmClassifier),
+    "rotation-forest": Method(RotationForest),
 }
 METHODS = tuple(REGISTRY)

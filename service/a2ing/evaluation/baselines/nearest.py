@@ -82,7 +82,8 @@ class NearestNeighbour:
     def _squared_distances(self, X: Floats) -> Floats:
         held = self._held(self._taught)
         squared: Floats = self._squares[:held] - 2 * X @ self._rows[:held].T
-        return np.maximum(squared + (X * X).sum(axis=1, keepdims=True), 0)
+        squared += (X * X).sum(axis=1, keepdims=True)
+        return squared.clip(0)
 
     def _held(self, taught: int) -> int:
         return min(taught, self._window or taught)

@@ -1,0 +1,1 @@
+"""The distance-based online classifiers of Jędrzejowicz and Jędrzejowicz (2016)."""

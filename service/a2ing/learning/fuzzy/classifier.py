@@ -1,0 +1,226 @@
+"""Each class is a set of fuzzy C-means centroids, and the nearest centroid decides."""
+
+from abc import abstractmethod
+
+import numpy as np
+
+from a2ing.learning.arrays import Floats, Ints, stored
+from a2ing.learning.calibration import Calibration, calibrate
+from a2ing.learning.classifier import Classifier, Nodes, Reading, top_two
+from a2ing.learning.examples import Examples
+from a2ing.learning.fuzzy import cmeans
+from a2ing.learning.fuzzy.clustering import FAR, Clustering
+from a2ing.learning.fuzzy.cmeans import Centroids
+from a2ing.learning.fuzzy.codebook import Codebook, Measurement
+from a2ing.learning.fuzzy.options import check_options
+from a2ing.learning.fuzzy.training_set import rows_to_keep
+from a2ing.learning.fuzzy.views import Views, choose_space
+from a2ing.learning.ridge.space import ordinary
+from a2ing.learning.settings import Settings, check_integer
+from a2ing.storage import Tree
+
+REFIT_SHARE = 0.1  # of a class's rows must have changed before it is refitted
+SURVEY_SHARE = 0.2  # of all rows must be new before the space and the confidence are
+SAMPLE = 256  # rows that a survey looks at
+WORK = 4_000_000  # numbers that one lesson's refits may touch per step, which bounds its pause
+
+
+class CentroidClassifier(Classifier):
+    """What the three methods share. They differ in `_count`, `_pull` and `_views_for`."""
+
+    def __init__(self, settings: Settings, examples: Examples) -> None:
+        super().__init__(settings, examples)
+        self._options = options = check_options(settings.options)
+        self._members: int = options.members
+        self._taught = self._surveyed_at = 0
+        self._calibration, self._radius = Calibration(), 0.0
+        self._changes: Ints = np.empty(0, np.int64)  # per class: rows since its last refit
+        self._held = examples.keys, examples.classes
+        self._width: int = examples.points.shape[1]
+        self._book = self._new_book(Views.blank(self._width), [])
+
+    @abstractmethod
+    def _count(self, rows: Floats) -> int:
+        """How many centroids a class with these rows gets."""
+
+    def _pull(self, squared: Floats) -> Floats:
+        return cmeans.plain_weights(squared, self._options.fuzzifier)
+
+    def _views_for(self, points: Floats, classes: Ints, rng: np.random.Generator) -> Views:
+        return Views(choose_space(points, classes))
+
+    # Learning
+
+    def learn(self, first: int) -> None:
+        examples, options = self.examples, self._options
+        self._taught += len(examples) - first
+        rng = np.random.default_rng([self.settings.seed, self._taught])
+        survey = self._taught - self._surveyed_at > SURVEY_SHARE * len(examples)
+        if survey:
+            self._fit_views(rng)
+
+        cap, space = self.settings.max_nodes, self._book.clustering.views.space
+        kept = rows_to_keep(examples, options.training_set, options.class_size, cap, space)
+        new = np.arange(len(examples)) >= first
+        changes = np.bincount(examples.classes[new == kept], minlength=len(examples.names))
+        if not kept.all():
+            examples.keep(kept)
+            new = new[kept]
+        changed = np.flatnonzero(changes)
+        changes[: len(self._changes)] += self._changes
+        self._changes = changes
+
+        refitted = self._choose_refits(changed)
+        for label in changed.tolist():
+            if label in refitted:
+                self._refit(label, self._book.get(label), rng)
+            elif (added := new & (examples.classes == label)).any():
+                self._book.add(label, examples.points[added])
+        self._held = examples.keys, examples.classes
+        if survey:
+            self._calibrate(rng)
+
+    def relearn(self) -> None:
+        examples, old_book, old_changes = self.examples, self._book, self._changes
+        old_keys, old_classes = self._held
+        self._held = examples.keys, examples.classes
+        self._changes = np.zeros(len(examples.names), np.int64)
+        self._book = self._new_book(Views.blank(self._width), [])
+        if not len(examples):
+            self._surveyed_at, self._radius = self._taught, 0.0
+            return
+        rng = np.random.default_rng([self.settings.seed, self._taught, len(examples)])
+        self._fit_views(rng)
+        # Class numbers have shifted, so each class is traced back through the keys of its rows.
+        former, former_counts = (
+            old_classes[np.isin(old_keys, examples.keys)],
+            np.bincount(old_classes),
+        )
+        for label in range(len(examples.names)):
+            origins = former[examples.classes == label]
+            origin = int(np.bincount(origins).argmax())
+            if len(origins) == former_counts[origin] and (origins == origin).all():
+                self._book.put(label, old_book.centroids[origin])
+                self._changes[label] = old_changes[origin]
+            else:
+                self._refit(label, old_book.centroids[origin], rng)
+        self._calibrate(rng)
+
+    def _choose_refits(self, changed: Ints) -> set[int]:
+        """The classes that have changed most, as far as the work allows; the rest wait."""
+        counts, chosen, work = self.examples.counts, set(), 0
+        staleness = self._changes / counts
+        for label in changed[np.argsort(-staleness[changed], kind="stable")].tolist():
+            centroids = self._book.get(label)
+            size = 0 if centroids is None else centroids.mass.shape[1]
+            cost = min(WORK, self._members * counts[label] * (self._width + 3 * size))
+            # No class may have more centroids than rows, or the nodes could pass their cap.
+            needed = not 0 < size <= counts[label]
+            if needed or (staleness[label] >= REFIT_SHARE and work + cost <= WORK):
+                chosen.add(label)
+                work += cost
+        return chosen
+
+    def _refit(self, label: int, start: Centroids | None, rng: np.random.Generator) -> None:
+        points = self.examples.points
+        newest = max(1, 2 * WORK // (self._members * self._width))
+        rows = points[np.flatnonzero(self.examples.classes == label)[-newest:]]
+        self._book.put(label, self._book.clustering.refit(rows, start, self._count(rows), rng))
+        self._changes[label] = 0
+
+    def _fit_views(self, rng: np.random.Generator) -> None:
+        self._surveyed_at = self._taught
+        rows = rng.permutation(len(self.examples))[:SAMPLE]
+        rows = rows[ordinary(self.examples.points[rows])]
+        views = self._views_for(self.examples.points[rows], self.examples.classes[rows], rng)
+        self._book = self._new_book(views, self._book.centroids)
+
+    def _calibrate(self, rng: np.random.Generator) -> None:
+        examples = self.examples
+        # A class's only row says nothing: without it, the class is gone.
+        rows = rng.permutation(np.flatnonzero(examples.counts[examples.classes] > 1))[:SAMPLE]
+        self._calibration, self._radius = Calibration(), 0.0
+        if len(rows):
+            held_out = self._book.measure(examples.points[rows], examples.classes[rows])
+            self._calibration, _ = calibrate(held_out.scores, examples.classes[rows])
+            self._radius = float(
+                np.quantile(held_out.squared.min(axis=1), 0.9, method="lower") ** 0.5
+            )
+
+    def _new_book(self, views: Views, centroids: list[Centroids]) -> Codebook:
+        clustering = Clustering(views, self._members, self._options.distance, self._pull)
+        return Codebook(clustering, centroids, self.settings.metric == "shared-neighbours")
+
+    # Reading
+
+    def embed(self, points: Floats) -> Floats:
+        positions: Floats = self._book.clustering.views.embed(points)[0]
+        return positions
+
+    def read(self, points: Floats) -> Reading:
+        return self._reading(self._book.measure(points))
+
+    def held_out(self, rows: Ints) -> tuple[Floats, Floats]:
+        measured = self._book.measure(self.examples.points[rows], self.examples.classes[rows])
+        nearest = measured.squared.min(axis=1)
+        return np.where(nearest < FAR / 2, nearest, np.inf), self._reading(measured).support
+
+    def doubts(self) -> tuple[Floats, Ints]:
+        classes = self.examples.classes
+        scores = self._book.measure(self.examples.points, classes).scores
+        alone = self.examples.counts[classes] == 1
+        return self._calibration.doubts(scores, classes) * ~alone, scores.argmax(axis=1)
+
+    def _reading(self, measured: Measurement) -> Reading:
+        positions, squared, gaps = measured
+        odds = self._calibration.probabilities(measured.scores)
+        best, first, second = top_two(1 / gaps)
+        # With one class there is no rival, and the rows worth asking about are the far ones.
+        margin = 1 - second / first if gaps.shape[1] > 1 else first / (1 + first)
+        return Reading(positions, -squared, odds, best, odds.max(axis=1), margin, margin)
+
+    @property
+    def nodes(self) -> Nodes:
+        return self._book.nodes
+
+    @property
+    def radius(self) -> float:
+        return self._radius
+
+    def drawing(self) -> tuple[Floats, Ints]:
+        centres = np.concatenate([centroids.centres[0] for centroids in self._book.centroids])
+        return centres, np.empty((0, 2), np.int64)
+
+    # State
+
+    def state(self) -> Tree:
+        return {
+            "taught": self._taught,
+            "surveyed_at": self._surveyed_at,
+            "calibration": self._calibration._asdict(),
+            "radius": self._radius,
+            "changes": self._changes,
+            "views": self._book.clustering.views.state(),
+            "centroids": [centroids._asdict() for centroids in self._book.centroids],
+        }
+
+    def restore(self, tree: Tree) -> None:
+        examples, width = self.examples, self._width
+        self._taught = check_integer("taught", tree["taught"], 0)
+        self._surveyed_at = check_integer("surveyed_at", tree["surveyed_at"], 0)
+        self._calibration = Calibration(**tree["calibration"])
+        self._radius = float(tree["radius"])
+        if not all(0 <= value < np.inf for value in (self._radius, *self._calibration)):
+            raise ValueError("the calibration or the radius is out of range")
+        self._changes = stored(tree, "changes", np.int64, len(examples.names))
+        self._held = examples.keys, examples.classes
+        centroids = []
+        for part, _ in zip(tree["centroids"], examples.names, strict=True):
+            mass = stored(part, "mass", np.float32, self._members, None)
+            if not mass.size or mass.min() < 0:
+                raise ValueError("a class has no centroids")
+            centroids.append(
+                Centroids(stored(part, "centres", np.float32, *mass.shape, width), mass)
+            )
+        members = self._members if centroids else 1
+        self._book = self._new_book(Views.restore(tree["views"], members, width), centroids)

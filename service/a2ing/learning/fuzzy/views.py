@@ -1,0 +1,67 @@
+"""Where distances are measured: one space for all, and a rotation of it for each member."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from a2ing.learning.arrays import Floats, Ints, as_queries, as_targets, closeness
+from a2ing.learning.fuzzy.rotation import Rotations
+from a2ing.learning.ridge.space import Space
+from a2ing.storage import Tree
+
+
+@dataclass(frozen=True)
+class Views:
+    space: Space
+    rotations: Rotations | None = None
+
+    @classmethod
+    def blank(cls, width: int) -> "Views":
+        return cls(Space.around(np.zeros((1, width), np.float32)))
+
+    def embed(self, points: Floats) -> Floats:
+        """Map shared rows, or each member's own, to members x rows x features."""
+        positions = self.space.embed(points.reshape(-1, points.shape[-1]))
+        return (
+            self.rotations.apply(positions.reshape(points.shape))
+            if self.rotations
+            else positions[None]
+        )
+
+    def queries(self, points: Floats) -> Floats:
+        """Like `arrays.as_queries`, for each member."""
+        return self._extended(points, as_queries)
+
+    def targets(self, points: Floats) -> Floats:
+        return self._extended(points, as_targets)
+
+    def state(self) -> Tree:
+        rotations = self.rotations.state() if self.rotations else None
+        return {"space": self.space.state(), "rotations": rotations}
+
+    @classmethod
+    def restore(cls, tree: Tree, members: int, width: int) -> "Views":
+        rotations = None
+        if members > 1 or tree["rotations"] is not None:
+            rotations = Rotations.restore(tree["rotations"], members, width)
+        return cls(Space.restore(tree["space"], width), rotations)
+
+    def _extended(self, points: Floats, extend: Callable[[Floats], Floats]) -> Floats:
+        positions = self.embed(points)
+        members, rows, width = positions.shape
+        return extend(positions.reshape(-1, width)).reshape(members, rows, width + 2)
+
+
+def choose_space(points: Floats, classes: Ints) -> Space:
+    """Give the features equal spread if that clearly helps each row's nearest neighbour."""
+    spaces = [Space.around(points, standardise=standardise) for standardise in (False, True)]
+    right = []
+    for space in spaces:
+        positions = space.embed(points)
+        close = closeness(positions, positions)
+        np.fill_diagonal(close, -np.inf)
+        right.append(classes[close.argmax(axis=1)] == classes)
+    # A sign test on the rows where the two disagree.
+    gain, disagreements = right[1].sum() - right[0].sum(), (right[0] != right[1]).sum()
+    return spaces[bool(gain > 1.5 * np.sqrt(disagreements))]
