@@ -181,7 +181,7 @@ def test_malformed_state_is_refused(damage):
     [
         {"fuzzifier": 1},
         {"fuzzifier": "2"},
-        {"members": 0},
+        {"members": 51},
         {"clusters": -1},
         {"class_size": 0},
         {"distance": "taxi"},

@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits
 
 from a2ing.learning.fuzzy import cmeans
-from a2ing.learning.fuzzy.clustering import STEPS, Clustering
+from a2ing.learning.fuzzy.clustering import Clustering
 from a2ing.learning.fuzzy.views import Views
 from a2ing.learning.ridge.space import Space
 
@@ -29,9 +29,9 @@ def test_refits_agree_with_scikit_fuzzy_from_the_same_start(fuzzifier, distance,
     )
     centroids = cmeans.Centroids(START[None], np.ones((1, len(START)), np.float32))
     for refits in range(1, 6):
-        centroids = clustering.refit(ROWS, centroids, len(START), np.random.default_rng(0))
+        centroids = clustering.refit(ROWS, centroids, len(START), 3, np.random.default_rng(0))
         # Both keep the same centres, but a refit sorts them by mass.
-        apart = cdist(centroids.centres[0], reference(fuzzifier, metric, refits * STEPS))
+        apart = cdist(centroids.centres[0], reference(fuzzifier, metric, 3 * refits))
         assert max(apart.min(axis=0).max(), apart.min(axis=1).max()) < 0.01
     assert cdist(centroids.centres[0], START).min() > 1
 

@@ -12,7 +12,7 @@ from a2ing.learning.fuzzy import cmeans
 from a2ing.learning.fuzzy.clustering import FAR, Clustering
 from a2ing.learning.fuzzy.cmeans import Centroids
 from a2ing.learning.fuzzy.codebook import Codebook, Measurement
-from a2ing.learning.fuzzy.options import check_options
+from a2ing.learning.fuzzy.options import check_options, usual_members
 from a2ing.learning.fuzzy.training_set import rows_to_keep
 from a2ing.learning.fuzzy.views import Views, choose_space
 from a2ing.learning.ridge.space import ordinary
@@ -21,7 +21,7 @@ from a2ing.storage import Tree
 
 REFIT_SHARE = 0.1  # of a class's rows must have changed before it is refitted
 SURVEY_SHARE = 0.2  # of all rows must be new before the space and the confidence are
-SAMPLE = 256  # rows that a survey looks at
+STEPS = 3  # per refit: a warm start carries on from where the last one stopped
 WORK = 4_000_000  # numbers that one lesson's refits may touch per step, which bounds its pause
 
 
@@ -31,12 +31,13 @@ class CentroidClassifier(Classifier):
     def __init__(self, settings: Settings, examples: Examples) -> None:
         super().__init__(settings, examples)
         self._options = options = check_options(settings.options)
-        self._members: int = options.members
+        self._width: int = examples.points.shape[1]
+        self._members = options.members or usual_members(self._width)
+        self._sample_size = min(256, WORK // (10 * self._width))  # rows that an estimate looks at
         self._taught = self._surveyed_at = 0
         self._calibration, self._radius = Calibration(), 0.0
         self._changes: Ints = np.empty(0, np.int64)  # per class: rows since its last refit
         self._held = examples.keys, examples.classes
-        self._width: int = examples.points.shape[1]
         self._book = self._new_book(Views.blank(self._width), [])
 
     @abstractmethod
@@ -73,7 +74,7 @@ class CentroidClassifier(Classifier):
         refitted = self._choose_refits(changed)
         for label in changed.tolist():
             if label in refitted:
-                self._refit(label, self._book.get(label), rng)
+                self._refit(label, self._book.get(label), STEPS, rng)
             elif (added := new & (examples.classes == label)).any():
                 self._book.add(label, examples.points[added])
         self._held = examples.keys, examples.classes
@@ -103,7 +104,8 @@ class CentroidClassifier(Classifier):
                 self._book.put(label, old_book.centroids[origin])
                 self._changes[label] = old_changes[origin]
             else:
-                self._refit(label, old_book.centroids[origin], rng)
+                # One step makes every centroid a mean of the rows that are left.
+                self._refit(label, old_book.centroids[origin], 1, rng)
         self._calibrate(rng)
 
     def _choose_refits(self, changed: Ints) -> set[int]:
@@ -121,16 +123,20 @@ class CentroidClassifier(Classifier):
                 work += cost
         return chosen
 
-    def _refit(self, label: int, start: Centroids | None, rng: np.random.Generator) -> None:
+    def _refit(
+        self, label: int, start: Centroids | None, steps: int, rng: np.random.Generator
+    ) -> None:
         points = self.examples.points
         newest = max(1, 2 * WORK // (self._members * self._width))
         rows = points[np.flatnonzero(self.examples.classes == label)[-newest:]]
-        self._book.put(label, self._book.clustering.refit(rows, start, self._count(rows), rng))
+        self._book.put(
+            label, self._book.clustering.refit(rows, start, self._count(rows), steps, rng)
+        )
         self._changes[label] = 0
 
     def _fit_views(self, rng: np.random.Generator) -> None:
         self._surveyed_at = self._taught
-        rows = rng.permutation(len(self.examples))[:SAMPLE]
+        rows = rng.permutation(len(self.examples))[: self._sample_size]
         rows = rows[ordinary(self.examples.points[rows])]
         views = self._views_for(self.examples.points[rows], self.examples.classes[rows], rng)
         self._book = self._new_book(views, self._book.centroids)
@@ -138,13 +144,15 @@ class CentroidClassifier(Classifier):
     def _calibrate(self, rng: np.random.Generator) -> None:
         examples = self.examples
         # A class's only row says nothing: without it, the class is gone.
-        rows = rng.permutation(np.flatnonzero(examples.counts[examples.classes] > 1))[:SAMPLE]
+        rows = rng.permutation(np.flatnonzero(examples.counts[examples.classes] > 1))[
+            : self._sample_size
+        ]
         self._calibration, self._radius = Calibration(), 0.0
         if len(rows):
             held_out = self._book.measure(examples.points[rows], examples.classes[rows])
             self._calibration, _ = calibrate(held_out.scores, examples.classes[rows])
             self._radius = float(
-                np.quantile(held_out.squared.min(axis=1), 0.9, method="lower") ** 0.5
+                np.quantile(held_out.squared.min(axis=1).clip(0), 0.9, method="lower") ** 0.5
             )
 
     def _new_book(self, views: Views, centroids: list[Centroids]) -> Codebook:
@@ -162,7 +170,7 @@ class CentroidClassifier(Classifier):
 
     def held_out(self, rows: Ints) -> tuple[Floats, Floats]:
         measured = self._book.measure(self.examples.points[rows], self.examples.classes[rows])
-        nearest = measured.squared.min(axis=1)
+        nearest = measured.squared.min(axis=1).clip(0)
         return np.where(nearest < FAR / 2, nearest, np.inf), self._reading(measured).support
 
     def doubts(self) -> tuple[Floats, Ints]:

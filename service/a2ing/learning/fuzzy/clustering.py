@@ -12,10 +12,9 @@ from scipy.spatial.distance import cdist
 
 from a2ing.learning.arrays import Floats
 from a2ing.learning.fuzzy.cmeans import Centroids, absorb, iterate
-from a2ing.learning.fuzzy.views import Views
+from a2ing.learning.fuzzy.views import Views, squared_euclidean
 
 DISTANCES = {"euclidean": None, "manhattan": "cityblock", "chebyshev": "chebyshev"}
-STEPS = 3  # per refit; a warm start carries on from where the last one stopped
 REACH = 100.0  # the squared distance past which a row is a stray, and must not move a mean
 FAR = 1e12  # the squared distance to a centroid that is not there
 _DEAD = 0.01  # the mass below which a centroid stands for no row
@@ -29,7 +28,12 @@ class Clustering:
     pull: Callable[[Floats], Floats]  # from squared distances to weights
 
     def refit(
-        self, rows: Floats, start: Centroids | None, count: int, rng: np.random.Generator
+        self,
+        rows: Floats,
+        start: Centroids | None,
+        count: int,
+        steps: int,
+        rng: np.random.Generator,
     ) -> Centroids:
         """Return `count` centroids that are means of `rows` alone, iterated from `start`."""
         if count >= len(rows):
@@ -40,7 +44,7 @@ class Clustering:
             rows,
             self._fill(self._resize(start, count, rows.shape[1]), rows, queries, rng).centres,
             lambda centres: self._weigh(self.squared(queries, self.views.targets(centres))),
-            STEPS,
+            steps,
         )
         return self._fill(fitted, rows, queries, rng)
 
@@ -52,7 +56,7 @@ class Clustering:
         """Squared distances: members x rows x centroids."""
         if (name := DISTANCES[self.distance]) is None:
             return squared_euclidean(queries, targets)
-        pairs = zip(queries[..., :-2], targets[..., :-2] / 2, strict=True)
+        pairs = zip(queries[..., :-2], targets[..., :-2] / -2, strict=True)
         lengths = np.array([cdist(rows, centres, name) for rows, centres in pairs], np.float32)
         # Manhattan lengths grow with the number of features; this keeps REACH meaningful.
         return lengths**2 / (queries.shape[-1] if name == "cityblock" else 1)
@@ -63,7 +67,7 @@ class Clustering:
         return (mass[:, None, :] / np.maximum(others, 0.1)) ** 2, np.float32(FAR) * (others < 0.1)
 
     def _weigh(self, squared: Floats) -> Floats:
-        return self.pull(np.minimum(squared, REACH)) * (squared < REACH)
+        return self.pull(squared.clip(0, REACH)) * (squared < REACH)
 
     def _resize(self, start: Centroids | None, count: int, width: int) -> Centroids:
         """Keep each member's heaviest centroids, and make up the count with dead ones."""
@@ -92,8 +96,3 @@ class Clustering:
             placed = self.views.targets(centres[:, slot, None])
             gaps = np.minimum(gaps, squared_euclidean(queries, placed)[..., 0])
         return Centroids(centres, np.where(dead, 1, mass))
-
-
-def squared_euclidean(queries: Floats, targets: Floats) -> Floats:
-    squared: Floats = queries @ targets.swapaxes(1, 2)
-    return np.abs(squared, out=squared)

@@ -6,11 +6,12 @@ import numpy as np
 
 from a2ing.learning.arrays import Floats, Ints, neighbour_sets
 from a2ing.learning.classifier import Nodes
-from a2ing.learning.fuzzy.clustering import Clustering, squared_euclidean
+from a2ing.learning.fuzzy.clustering import Clustering
 from a2ing.learning.fuzzy.cmeans import Centroids
+from a2ing.learning.fuzzy.views import squared_euclidean
 
 SHARED_NEIGHBOURS = 10
-_BLOCK = 1_000_000  # distances worked on at a time
+_BLOCK = 250_000  # distances worked on at a time
 
 
 class Measurement(NamedTuple):
@@ -62,8 +63,8 @@ class Codebook:
 
     def measure(self, points: Floats, held_out_of: Ints | None = None) -> Measurement:
         """With `held_out_of`, each row is measured as if it had not been taught to that class."""
-        members, centroids, width = self._stacked().targets.shape
-        step = max(64, _BLOCK // (members * (centroids + width)))
+        members, centroids, _ = self._stacked().targets.shape
+        step = int(np.clip(_BLOCK // (members * centroids), 32, 256))
         if len(points) > step:
             parts = [
                 self.measure(points[rows], None if held_out_of is None else held_out_of[rows])
@@ -88,14 +89,14 @@ class Codebook:
         if stack.neighbours is not None:
             # Doubling the distance to a centroid that shares no neighbour keeps ties apart.
             squared = squared * (2 - _neighbour_sets(squared) @ stack.neighbours) ** 2
-        gaps = np.sqrt(np.minimum.reduceat(squared, stack.starts, axis=2)).mean(axis=0) + 1e-6
+        gaps = np.sqrt(np.minimum.reduceat(squared, stack.starts, axis=2).clip(1e-12)).mean(axis=0)
         return Measurement(queries[0, :, :-2], first, gaps)
 
     def _stacked(self) -> _Stack:
         if self._stack is None:
             targets = np.concatenate(self._targets, axis=1)
             sizes = np.array([each.shape[1] for each in self._targets])
-            nodes = Nodes(targets[0, :, :-2] / 2, np.arange(len(sizes)).repeat(sizes))
+            nodes = Nodes(targets[0, :, :-2] / -2, np.arange(len(sizes)).repeat(sizes))
             neighbours = None
             if self._by_shared_neighbours:
                 centres = np.concatenate([each.centres for each in self.centroids], axis=1)

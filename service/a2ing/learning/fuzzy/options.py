@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
+import numpy as np
+
 from a2ing.errors import UserError
 from a2ing.learning.fuzzy.clustering import DISTANCES
 from a2ing.learning.fuzzy.training_set import STRATEGIES
@@ -20,13 +22,18 @@ class Options:
     fuzzifier: float = 1.25  # the paper's 2 collapses a class's centroids in many dimensions
     distance: str = "euclidean"
     clusters: int = 0  # per class; 0 follows the number of rows
-    members: int = 1
+    members: int = 1  # 0 follows the number of features
 
 
 def offer(*names: str) -> dict[str, Any]:
     """The options that every method has, and `names`, with their defaults."""
     shared = ("training_set", "class_size", "fuzzifier")
     return {name: getattr(Options, name) for name in (*shared, *names)}
+
+
+def usual_members(width: int) -> int:
+    """Ten, but fewer past 1,024 features: time and memory grow with members x features."""
+    return int(np.clip(10_240 // width, 3, 10))
 
 
 def check_options(given: dict[str, Any]) -> Options:
@@ -41,7 +48,7 @@ def check_options(given: dict[str, Any]) -> Options:
         float(options.fuzzifier),
         options.distance,
         check_integer("clusters", options.clusters, 0, 2**31),
-        check_integer("members", options.members, 1, MAX_MEMBERS),
+        check_integer("members", options.members, 0, MAX_MEMBERS),
     )
 
 

@@ -14,7 +14,6 @@ from a2ing.learning.fuzzy.views import Views
 # A narrow kernel tells more clusters apart, but would pin each centroid to a single row.
 COUNTING_GAMMA = 4.0
 CLUSTERING_GAMMA = 1.0
-COUNTED_ROWS = 200
 
 
 class FcmClassifier(CentroidClassifier):
@@ -30,7 +29,7 @@ class KernelFcmClassifier(CentroidClassifier):
     OPTIONS: ClassVar[dict[str, Any]] = offer()
 
     def _count(self, rows: Floats) -> int:
-        spaced = rows[:: -(-len(rows) // COUNTED_ROWS)]
+        spaced = rows[:: -(-len(rows) // self._sample_size)]
         return cmeans.count_clusters(self.embed(spaced), COUNTING_GAMMA)
 
     def _pull(self, squared: Floats) -> Floats:
@@ -38,7 +37,7 @@ class KernelFcmClassifier(CentroidClassifier):
 
 
 class RotationForest(FcmClassifier):
-    OPTIONS: ClassVar[dict[str, Any]] = FcmClassifier.OPTIONS | {"members": 10}
+    OPTIONS: ClassVar[dict[str, Any]] = FcmClassifier.OPTIONS | {"members": 0}
 
     def _views_for(self, points: Floats, classes: Ints, rng: np.random.Generator) -> Views:
         space, seed = super()._views_for(points, classes, rng).space, self.settings.seed

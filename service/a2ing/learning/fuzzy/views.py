@@ -1,11 +1,10 @@
 """Where distances are measured: one space for all, and a rotation of it for each member."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from a2ing.learning.arrays import Floats, Ints, as_queries, as_targets, closeness
+from a2ing.learning.arrays import Floats, Ints, closeness
 from a2ing.learning.fuzzy.rotation import Rotations
 from a2ing.learning.ridge.space import Space
 from a2ing.storage import Tree
@@ -30,11 +29,14 @@ class Views:
         )
 
     def queries(self, points: Floats) -> Floats:
-        """Like `arrays.as_queries`, for each member."""
-        return self._extended(points, as_queries)
+        """Embed rows, and extend them for `squared_euclidean`."""
+        return _extend(self.embed(points), length_at=-2)
 
     def targets(self, points: Floats) -> Floats:
-        return self._extended(points, as_targets)
+        """The same for centroids."""
+        targets = _extend(self.embed(points), length_at=-1)
+        targets[..., :-2] *= -2
+        return targets
 
     def state(self) -> Tree:
         rotations = self.rotations.state() if self.rotations else None
@@ -47,10 +49,20 @@ class Views:
             rotations = Rotations.restore(tree["rotations"], members, width)
         return cls(Space.restore(tree["space"], width), rotations)
 
-    def _extended(self, points: Floats, extend: Callable[[Floats], Floats]) -> Floats:
-        positions = self.embed(points)
-        members, rows, width = positions.shape
-        return extend(positions.reshape(-1, width)).reshape(members, rows, width + 2)
+
+def squared_euclidean(queries: Floats, targets: Floats) -> Floats:
+    """Members x rows x centroids. Rounding may leave a distance just below 0."""
+    return queries @ targets.swapaxes(1, 2)
+
+
+def _extend(positions: Floats, length_at: int) -> Floats:
+    """Add two features: the squared length at `length_at`, and 1."""
+    members, rows, width = positions.shape
+    # Rotated positions lie feature by feature in memory; transposing would cost more than rotating.
+    extended = np.empty_like(positions, shape=(members, rows, width + 2))
+    extended[..., :-2], extended[..., -2:] = positions, 1
+    extended[..., length_at] = np.einsum("mrf,mrf->mr", positions, positions)
+    return extended
 
 
 def choose_space(points: Floats, classes: Ints) -> Space:
