@@ -7,6 +7,8 @@ from a2ing.learning.graph import Graph
 from a2ing.learning.paper.topology import Topology
 from a2ing.learning.parts import Buffer, Detector, Novelty
 
+ALARM_SHARE = 0.2  # of a buffer: novel rows are clustered only when there are more
+
 
 class PaperDetector(Detector):
     """Judges each buffer on its own. The score is the paper's P(N|x)."""
@@ -22,7 +24,8 @@ class PaperDetector(Detector):
             options["neighbours"],
             options["iterations"],
         )
-        return Novelty(score > 0.5, score)
+        novel = score > 0.5
+        return Novelty(novel, score, alarm=bool(novel.sum() > ALARM_SHARE * len(novel) + 1))
 
 
 def get_unlabelled_graph(outsiders: Floats, radius: float) -> Topology:

@@ -1,0 +1,78 @@
+"""How strange a record is, and how strange the records of known classes usually are."""
+
+import math
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from a2ing.learning.arrays import Floats, Ints
+from a2ing.learning.classifier import Reading
+
+if TYPE_CHECKING:
+    from a2ing.learning.model import Model
+
+HELD_OUT = 500  # examples that stand for the known classes
+SAME_PLACE = 1e-4  # a squared distance: positions have a length of about 1
+VOTE_WEIGHT = 3
+LEAST_SPREAD = 0.03
+TIE = 1e-3  # scores this close differ only by rounding
+UPPER_SHARE, ODD_SHARE, RARE_SHARE = 0.4, 0.1, 0.01
+ODD_Z, RARE_Z = 1.28, 2.33  # where a normal distribution leaves those shares
+
+
+def strangeness(gaps: Floats, support: Floats) -> Floats:
+    """High for a record that is far from every node, and that no class votes for."""
+    scores: Floats = 0.5 * np.log(gaps) - VOTE_WEIGHT * np.minimum(support, 1)
+    return scores
+
+
+def measure(reading: Reading) -> tuple[Floats, Floats]:
+    """Return the rows' squared distances to their nearest nodes, and their strangeness."""
+    gaps = np.maximum(-reading.closeness.max(axis=1), SAME_PLACE)
+    return gaps, strangeness(gaps, reading.support)
+
+
+class Baseline(NamedTuple):
+    """Of known records 40% are stranger than `upper`, 10% than `odd`, and 1% than `rare`."""
+
+    upper: float
+    odd: float
+    rare: float
+    spread: float
+
+    @classmethod
+    def of_sample(cls, scores: Floats, caution: float = 0.0) -> "Baseline":
+        """`caution` raises the marks by that many standard errors."""
+        ordered, size = np.sort(scores), len(scores)
+
+        def mark(share: float, caution: float = caution) -> float:
+            share -= caution * math.sqrt(share * (1 - share) / size)
+            return float(ordered[min(int((1 - share) * size), size - 1)])
+
+        # From the upper half only, since repeated records pile up at the bottom.
+        spread = max((mark(0.05, 0) - mark(0.35, 0)) / 1.26, LEAST_SPREAD)
+        upper, odd, rare = (mark(share) + TIE for share in (UPPER_SHARE, ODD_SHARE, RARE_SHARE))
+        return cls(upper, odd, max(rare, odd + (RARE_Z - ODD_Z) * spread), spread)
+
+    @classmethod
+    def of_model(cls, model: "Model") -> "Baseline":
+        """Judge examples as if they had not been taught."""
+        gaps, support = model.classifier.held_out(_fair_sample(model.examples.classes))
+        gaps = np.where(np.isfinite(gaps), np.maximum(gaps, SAME_PLACE), SAME_PLACE)
+        return cls.of_sample(strangeness(gaps, support), caution=1)
+
+    def standardise(self, scores: Floats) -> Floats:
+        """Put scores on the scale of a standard normal distribution of known records."""
+        return (scores - self.odd) / self.spread + ODD_Z
+
+
+def _fair_sample(classes: Ints) -> Ints:
+    """Pick the newest examples, because the cap has thinned out the ordinary ones among the rest.
+
+    Classes that were taught before all of those, as from a sorted file, add their own newest.
+    """
+    order, counts = np.argsort(classes, kind="stable"), np.bincount(classes)
+    quotas = np.bincount(classes[-HELD_OUT:], minlength=len(counts))
+    quotas = np.where(quotas, quotas, counts * HELD_OUT // len(classes))
+    first_picked = np.cumsum(counts) - quotas
+    return order[np.arange(len(classes)) >= first_picked[classes[order]]]
