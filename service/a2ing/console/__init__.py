@@ -1,0 +1,1 @@
+"""The labelling console: a web page in front of an ordinary Kafka client."""

@@ -1,0 +1,110 @@
+"""Who may use the console, and what its page may load.
+
+The token travels in a header, never in a cookie, so no other site can borrow it. Without a token
+the console listens on loopback and answers only to loopback names, which defeats DNS rebinding.
+"""
+
+import hmac
+import ipaddress
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from urllib.parse import SplitResult
+
+from a2ing.errors import UserError
+
+MIN_TOKEN_LENGTH = 16
+_IMAGE_HOST = re.compile(r"(\*\.)?[a-z0-9-]+(\.[a-z0-9-]+)*(:[0-9]{1,5})?")
+_HOST_HEADER = re.compile(r"(?:\[([0-9a-f:]+)\]|([a-z0-9.-]+))(?::[0-9]+)?")
+_DEFAULT_PORTS = {"http": 80, "https": 443}
+
+
+class Refused(Exception):
+    def __init__(self, status: int, cause: str) -> None:
+        super().__init__(cause)
+        self.status = status
+
+
+@dataclass(frozen=True)
+class Access:
+    host: str = "127.0.0.1"
+    port: int = 8080
+    token: str | None = field(default=None, repr=False)
+    image_hosts: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.token is None and not _is_loopback(self.host):
+            raise UserError(
+                f"listening on {self.host} lets others read your records and label them; "
+                "set A2ING_CONSOLE_TOKEN, for example to the output of `openssl rand -hex 16`"
+            )
+        if self.token is not None and not re.fullmatch(f"[!-~]{{{MIN_TOKEN_LENGTH},}}", self.token):
+            raise UserError(
+                f"the console's token needs at least {MIN_TOKEN_LENGTH} ASCII characters and no "
+                "spaces; `openssl rand -hex 16` makes one"
+            )
+        for host in self.image_hosts:
+            if not _IMAGE_HOST.fullmatch(host):
+                raise UserError(
+                    f"{host!r} in A2ING_CONSOLE_IMAGE_HOSTS is not a host; write it like "
+                    "images.example.com, *.example.com or example.com:8443"
+                )
+
+    def check_host(self, headers: Mapping[str, str]) -> None:
+        named = _HOST_HEADER.fullmatch(headers.get("Host", "").lower())
+        if self.token is None and not (named and _is_loopback(named[1] or named[2])):
+            raise Refused(403, "without a token the console answers only as localhost")
+
+    def check_caller(self, headers: Mapping[str, str]) -> None:
+        if _is_cross_site(headers):
+            raise Refused(403, "requests from other sites are refused")
+        given = headers.get("Authorization", "").encode(errors="replace")
+        if self.token and not hmac.compare_digest(given, f"Bearer {self.token}".encode()):
+            raise Refused(401, "the token is missing or wrong")
+
+    def allows_image(self, url: SplitResult) -> bool:
+        default = _DEFAULT_PORTS[url.scheme]
+        for allowed in self.image_hosts:
+            name, _, port = allowed.partition(":")
+            host = url.hostname or ""
+            matches = host.endswith(name[1:]) if name.startswith("*") else host == name
+            if matches and int(port or default) == (url.port or default):
+                return True
+        return False
+
+    @property
+    def response_headers(self) -> dict[str, str]:
+        images = [f"{scheme}://{host}" for host in self.image_hosts for scheme in _DEFAULT_PORTS]
+        policy = [
+            "default-src 'none'",
+            "script-src 'self'",
+            "style-src 'self'",
+            "connect-src 'self'",
+            " ".join(["img-src data:", *images]),
+            "base-uri 'none'",
+            "form-action 'none'",
+            "frame-ancestors 'none'",
+            "require-trusted-types-for 'script'",
+        ]
+        return {
+            "Content-Security-Policy": "; ".join(policy),
+            "Cache-Control": "no-store",
+            "Cross-Origin-Resource-Policy": "same-origin",
+            "Referrer-Policy": "same-origin",
+            "X-Content-Type-Options": "nosniff",
+        }
+
+
+def _is_cross_site(headers: Mapping[str, str]) -> bool:
+    # Browsers send Sec-Fetch-Site to https and loopback. It holds behind a proxy that changes Host.
+    if site := headers.get("Sec-Fetch-Site"):
+        return site not in ("same-origin", "none")
+    origin = headers.get("Origin")
+    return origin is not None and origin.partition("://")[2] != headers.get("Host")
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

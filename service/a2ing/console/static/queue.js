@@ -1,0 +1,169 @@
+// The page's copy of the queue. An answer leaves it at once, and comes back if it was not saved.
+
+import { call } from "./api.js";
+import { notify } from "./dom.js";
+
+const MAX_SHOWN = 12;
+const MAX_UNDO = 200;
+
+export class Queue {
+  person = crypto.getRandomValues(new Uint32Array(2)).join("-");
+  rows = [];
+  classes = [];
+  open = 0;
+  dropped = 0;
+  // What is on the screen never changes under a person's fingers: one request, or some of a cluster.
+  shown = [];
+  current = null;
+  unticked = new Set();
+  history = [];
+  labelled = 0;
+  unsaved = 0;
+  #writes = Promise.resolve();
+  #changes = 0;
+  #justNamed = new Map();
+  #chosenByHand = false;
+
+  constructor(onChange) {
+    this.onChange = onChange;
+  }
+
+  // Includes the names given a moment ago, which the model is still learning.
+  get knownClasses() {
+    for (const [label, at] of this.#justNamed)
+      if (Date.now() - at > 5000) this.#justNamed.delete(label);
+    return [...new Set([...this.classes, ...this.#justNamed.keys()])];
+  }
+
+  get ticked() {
+    return this.shown.filter((row) => !this.unticked.has(row.request_id));
+  }
+
+  async refresh() {
+    const changes = this.#changes;
+    const cached = new Map(this.rows.map((row) => [row.request_id, row.parts]));
+    const showing = ids(this.shown);
+    const reply = await call("queue", { person: this.person, showing, cached: [...cached.keys()] });
+    this.classes = reply.classes;
+    if (changes !== this.#changes || this.unsaved) return reply; // it may predate an answer
+    this.rows = reply.requests.map((row) => ({ parts: cached.get(row.request_id), ...row }));
+    this.open = reply.open;
+    this.dropped = reply.dropped;
+    const usable = new Set(ids(this.rows.filter((row) => this.#chosenByHand || !row.taken)));
+    const before = this.current;
+    this.#keepShown((row) => usable.has(row.request_id));
+    this.onChange(before && before !== this.current ? "overtaken" : null);
+    // Reserve a new choice without delay, before someone else is given it.
+    return ids(this.shown).some((id) => !showing.includes(id)) ? this.refresh() : reply;
+  }
+
+  select(row) {
+    this.#show(row);
+    this.#chosenByHand = row.taken;
+    this.onChange();
+  }
+
+  step(by) {
+    const inside = this.shown[this.shown.indexOf(this.current) + by];
+    const edge = by > 0 ? this.shown.at(-1) : this.shown[0];
+    const order = by > 0 ? this.rows : this.rows.toReversed();
+    const beyond = order.slice(ids(order).indexOf(edge?.request_id) + 1);
+    const next =
+      inside ?? beyond.find((row) => !row.taken && !ids(this.shown).includes(row.request_id));
+    if (next) this.select(next);
+  }
+
+  toggle(row) {
+    if (!this.unticked.delete(row.request_id)) this.unticked.add(row.request_id);
+    this.onChange();
+  }
+
+  answer(rows, label) {
+    const entry = { rows, label };
+    this.history = [...this.history.slice(1 - MAX_UNDO), entry];
+    if (label !== null) this.#justNamed.set(label, Date.now());
+    this.#count(entry, 1);
+    const gone = ids(rows);
+    this.rows = this.rows.filter((row) => !gone.includes(row.request_id));
+    this.#keepShown((row) => !gone.includes(row.request_id));
+    this.#write(async () => {
+      let saved = [];
+      try {
+        const receipt = await call("answer", { request_ids: gone, label });
+        saved = receipt.saved;
+        const other = receipt.refused.find((each) => each.label !== label);
+        if (other) notify(`Someone else was first, and ${describe(other.label)}. Theirs stands.`);
+      } catch (error) {
+        notify(`Not saved: ${error.message}. The request stays in the queue.`);
+        this.#justNamed.delete(label);
+      }
+      if (saved.length === rows.length) return;
+      this.#count({ label, rows: rows.filter((row) => !saved.includes(row.request_id)) }, -1);
+      entry.rows = rows.filter((row) => saved.includes(row.request_id));
+      this.history = this.history.filter((each) => each.rows.length);
+    });
+  }
+
+  undo() {
+    const entry = this.history.pop();
+    if (!entry) return;
+    this.#justNamed.delete(entry.label);
+    const back = ids(entry.rows);
+    this.rows = [...entry.rows, ...this.rows.filter((row) => !back.includes(row.request_id))];
+    this.shown = [];
+    this.#show(entry.rows[0]);
+    this.#write(async () => {
+      try {
+        const receipt = await call("undo", { request_ids: ids(entry.rows), label: entry.label });
+        this.#count(entry, -1);
+        if (receipt.refused.length) notify("Not undone: someone has changed that answer since.");
+      } catch (error) {
+        this.history.push(entry);
+        notify(`Not undone: ${error.message}.`);
+      }
+    });
+  }
+
+  #count({ rows, label }, sign) {
+    this.open -= sign * rows.length;
+    if (label !== null) this.labelled += sign * rows.length;
+  }
+
+  // One at a time, so that Kafka gets them in the order of the keys.
+  #write(work) {
+    this.unsaved++;
+    this.#changes++;
+    this.onChange();
+    this.#writes = this.#writes.then(work).then(() => {
+      this.#changes++;
+      this.onChange(--this.unsaved ? null : "saved");
+    });
+  }
+
+  #keepShown(stays) {
+    const place = this.shown.indexOf(this.current);
+    const next = [...this.shown.slice(place), ...this.shown].find(stays);
+    this.shown = this.shown.filter(stays);
+    this.#show(next ?? this.rows.find((row) => !row.taken));
+  }
+
+  #show(row) {
+    if (!ids(this.shown).includes(row?.request_id)) {
+      const siblings = this.rows.filter(
+        (each) => each === row || (row?.cluster && each.cluster === row.cluster && !each.taken),
+      );
+      const start = Math.floor(siblings.indexOf(row) / MAX_SHOWN) * MAX_SHOWN;
+      this.shown = row ? siblings.slice(start, start + MAX_SHOWN) : [];
+      this.unticked.clear();
+      this.#chosenByHand = false;
+    }
+    const before = this.current;
+    this.current = this.shown.find((each) => each.request_id === row?.request_id) ?? null;
+    // A record that comes under the cursor gets the newest candidates.
+    const fresh = this.rows.find((each) => each.request_id === row?.request_id);
+    if (fresh && this.current !== before) this.current.candidates = fresh.candidates;
+  }
+}
+
+export const ids = (rows) => rows.map((row) => row.request_id);
+const describe = (label) => (label === null ? "skipped it" : `said “${label}”`);
