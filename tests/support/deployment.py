@@ -24,6 +24,9 @@ from confluent_kafka import (
 from confluent_kafka.admin import AdminClient, OffsetSpec
 from prometheus_client.parser import text_string_to_metric_families
 
+from a2ing import Learner
+from a2ing.kafka.clients import Clients
+from a2ing.settings import Settings
 from tests.support.broker import free_port
 
 A2ING = [str(Path(sys.executable).with_name("a2ing"))]
@@ -214,6 +217,16 @@ class Deployment:
         finished = self.run("status", "--json")
         assert finished.returncode == 0, finished.stderr
         return json.loads(finished.stdout)
+
+    def exported(self):
+        path = self.folder / f"{self.name}.model"
+        finished = self.run("export", path)
+        assert finished.returncode == 0, finished.stderr
+        return Learner.load(path)
+
+    def clients(self):
+        """The service's own clients, for tests of its parts."""
+        return Clients(Settings(self.name, {"bootstrap.servers": self.client["bootstrap.servers"]}))
 
     def topic(self, role):
         return self.settings.get(f"{role.replace('-', '_')}_topic", f"{self.name}.{role}")

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from msgspec import structs
 
 from a2ing import storage
+from a2ing.learning.inputs import fingerprints
 from a2ing.processing import journal, vectors
 from a2ing.processing.journal import Answer, Renamed
 from a2ing.processing.vectors import Vector
@@ -21,9 +22,10 @@ def key_of_request(request_id: str) -> int:
     return _key(b"request/" + request_id.encode())
 
 
-def key_of_example(id: str | int | None, vector: Vector) -> int:
-    name = b"" if id is None else str(id).encode()
-    return _key(b"example/" + vectors.fingerprint(vector) + name)
+def key_of_example(id: str | int | None, vector: Vector, dimension: int) -> int:
+    """Without an id it is the learner's own default, so imported examples can be corrected."""
+    fingerprint = int(fingerprints(vectors.stack([vector], dimension))[0])
+    return fingerprint if id is None else _key(f"example/{fingerprint}/{id}".encode())
 
 
 def _key(identity: bytes) -> int:

@@ -57,7 +57,7 @@ def admit(records: Sequence[Record], format: Format, dimension: int, outbox: Out
             if headers or (key and len(key) > MAX_KEY_AND_HEADER_BYTES):
                 _check_envelope(key, headers or [])
             if feature.meta is not None:
-                _check_meta(feature.meta, format)
+                check_meta(feature.meta, format)
             packed.append(pack(feature.vector, dimension))
         except UserError as error:
             outbox.refuse(record, "features", error)
@@ -85,7 +85,7 @@ def _check_envelope(key: bytes | None, headers: list[Header]) -> None:
         )
 
 
-def _check_meta(meta: Any, format: Format) -> None:
+def check_meta(meta: Any, format: Format) -> None:
     try:
         size = len(format.encode(meta))
     except RecursionError:

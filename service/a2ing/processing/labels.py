@@ -74,7 +74,7 @@ class LabelProcessor:
         if message.vector is None:
             raise UserError("the message has neither a `request_id` nor a `vector`")
         vector = vectors.checked(message.vector, self._state.dimension)
-        key = archive.key_of_example(message.id, vector)
+        key = archive.key_of_example(message.id, vector, self._state.dimension)
         if message.label is None:
             return Retraction(key, None)
         return Answer(key, self._admit(message.label, classes), vector, message.id)

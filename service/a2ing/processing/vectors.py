@@ -1,6 +1,5 @@
 """Vectors between their forms: on the wire, packed for storage, and stacked for the learner."""
 
-import hashlib
 import struct
 from collections.abc import Sequence
 from typing import Any
@@ -126,17 +125,14 @@ def to_wire(vector: Vector) -> WireVector:
     )
 
 
+def fits(vector: Vector, dimension: int) -> bool:
+    if isinstance(vector, bytes):
+        return len(vector) == 4 * dimension
+    return bool(np.frombuffer(vector[0], "<i4").max(initial=0) < dimension)
+
+
 def size(vector: Vector) -> int:
     return len(vector) if isinstance(vector, bytes) else 2 * len(vector[0])
-
-
-def fingerprint(vector: Vector) -> bytes:
-    """The same for equal vectors, whichever form they came in."""
-    packed_indices, packed_values = _as_sparse(vector)
-    indices, values = np.frombuffer(packed_indices, "<i4"), np.frombuffer(packed_values, "<f4")
-    order = indices.argsort()
-    order = order[values[order] != 0]
-    return hashlib.blake2b(indices[order].tobytes() + values[order].tobytes()).digest()
 
 
 def _as_sparse(vector: Vector) -> tuple[bytes, bytes]:

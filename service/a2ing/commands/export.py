@@ -1,0 +1,23 @@
+from pathlib import Path
+
+import click
+
+from a2ing import storage
+from a2ing.commands.connection import connected
+from a2ing.commands.options import MODEL, with_settings
+from a2ing.errors import UserError
+from a2ing.kafka.transfer import export_model
+from a2ing.settings import Settings
+
+
+@with_settings(MODEL)
+@click.command("export")
+@click.argument("path", type=click.Path(dir_okay=False, writable=True, path_type=Path))
+def command(settings: Settings, path: Path) -> None:
+    """Save a deployment's model and answers to PATH, a file that Learner.load opens."""
+    if not path.parent.is_dir():
+        raise UserError(f"the folder {path.parent} does not exist")
+    with connected(settings) as clients:
+        saved = export_model(clients)
+    storage.write_file(path, saved)
+    click.echo(f"Saved the model and {len(saved['answers'])} answers to {path}.", err=True)

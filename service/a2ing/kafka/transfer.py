@@ -1,0 +1,125 @@
+"""Export, import and rebuild: a model and its answers, out of and into a deployment."""
+
+import dataclasses
+import itertools
+from collections.abc import Callable
+from typing import Any
+
+from a2ing.errors import UserError
+from a2ing.kafka.clients import Clients
+from a2ing.kafka.reader import Reader
+from a2ing.kafka.replacing import (
+    Replacement,
+    archive_records,
+    check_dimension_change,
+    ledger_to_continue,
+    readable_state,
+)
+from a2ing.kafka.replica import Replica
+from a2ing.learning import Learner
+from a2ing.processing import archive, journal, vectors
+from a2ing.processing.archive import Archive
+from a2ing.processing.journal import Answer
+from a2ing.processing.state import SharedState, teach
+from a2ing.storage import Tree
+
+
+def current_state(clients: Clients) -> SharedState:
+    with Replica(clients) as replica:
+        if (state := replica.catch_up()) is None:
+            raise UserError(f"{clients.settings.name!r} has no model yet; start `a2ing serve`")
+        return state
+
+
+def read_archive(clients: Clients) -> Archive:
+    stored = Archive()
+    with Reader(clients, clients.settings.topics.answers) as reader:
+        reader.rewind()
+        stored.replay(archive_records(reader))
+    return stored
+
+
+def export_model(clients: Clients) -> Tree:
+    """What `Learner.save` writes, with the archived answers beside it."""
+    model = current_state(clients).learner.model_state()
+    # Second, so that it holds every answer that the model has seen.
+    answers = list(read_archive(clients).answers.values())
+    return {"model": model, "answers": journal.to_tree(answers)}
+
+
+def import_model(clients: Clients, saved: Tree, replace: bool) -> tuple[Learner, int]:
+    """Return the model and the number of answers that came with it."""
+    learner = Learner.from_state(saved)
+    dimension = learner.settings.dimension
+    if dimension is None:
+        raise UserError("the saved model has seen no vector yet, so there is nothing to import")
+    for name, wanted in clients.settings.model.items():
+        if (found := getattr(learner.settings, name)) != wanted:
+            raise UserError(f"A2ING_{name.upper()} is {wanted}, but the saved model has {found}")
+    answers = _answers_of(saved, learner)
+    with Replica(clients) as replica, Replacement(clients) as replacement:
+        state, old = readable_state(replica), read_archive(clients).answers
+        if not replace and (old or (state and state.learner.classes)):
+            raise UserError(
+                f"{clients.settings.name!r} already has a model, with {len(old)} answers. Back it "
+                "up with `a2ing export`, then pass --replace to discard it"
+            )
+        reshaped = check_dimension_change(clients, state, dimension)
+        # Before the archive changes: an answer that arrives from here on is replayed.
+        ledger = ledger_to_continue(clients, replica)
+        replacement.archive(
+            itertools.chain(map(archive.removed, old), map(archive.stored, answers))
+        )
+        replacement.commit(learner, ledger, len(answers), keep_pending=not reshaped)
+    return learner, len(answers)
+
+
+def _answers_of(saved: Tree, learner: Learner) -> list[Answer]:
+    """The file's archive, and whatever the model was taught outside a deployment."""
+    archived = journal.from_tree(saved.get("answers", []), list[Answer])
+    answers = {answer.key: answer for answer in archived}
+    keys, matrix, labels = learner.examples()
+    for key, label, vector in zip(keys.tolist(), labels, vectors.unstack(matrix), strict=True):
+        answers.setdefault(key, Answer(key, label, vector))
+    return list(answers.values())
+
+
+def rebuild_model(clients: Clients, report: Callable[[int, int], None]) -> tuple[Learner, int]:
+    """Learn from the archive alone. `report` is told how many answers are done, out of how many."""
+    stored = Archive()
+    with Replica(clients) as replica, Reader(clients, clients.settings.topics.answers) as reader:
+        state = readable_state(replica)
+        reader.rewind()
+        stored.replay(archive_records(reader))
+        learner = Learner(**_rebuilt_settings(state, clients.settings.model))
+        assert learner.settings.dimension is not None
+        answers = list(stored.answers.values())
+        if not all(vectors.fits(answer.vector, learner.settings.dimension) for answer in answers):
+            raise UserError("the archived answers have another dimension; use another A2ING_NAME")
+        reshaped = check_dimension_change(clients, state, learner.settings.dimension)
+        done = 0
+        for run in journal.split(answers):
+            teach(learner, run)
+            report(done := done + len(run), len(answers))
+
+        # Learning took a while. Add what arrived meanwhile; workers replay what comes later.
+        with Replacement(clients) as replacement:
+            learned, ledger = dict(stored.answers), ledger_to_continue(clients, replica)
+            stored.replay(archive_records(reader))
+            learner.retract(list(learned.keys() - stored.answers.keys()))
+            changed = [each for key, each in stored.answers.items() if learned.get(key) != each]
+            for run in journal.split(changed):
+                teach(learner, run)
+            replacement.commit(learner, ledger, len(stored.answers), keep_pending=not reshaped)
+    return learner, len(stored.answers)
+
+
+def _rebuilt_settings(state: SharedState | None, given: dict[str, Any]) -> dict[str, Any]:
+    if state is None:
+        if "dimension" not in given:
+            raise UserError("no stored model says how long a vector is; set A2ING_DIMENSION")
+        return given
+    kept = dataclasses.asdict(state.learner.settings)
+    options: dict[str, Any] = kept.pop("options")
+    same_method = given.get("method", kept["method"]) == kept["method"]
+    return (options if same_method else {}) | kept | given

@@ -1,0 +1,203 @@
+"""Checkpoints, the journal, and what a worker does when they are not as it left them."""
+
+import signal
+import sys
+import zlib
+
+import numpy as np
+import pytest
+from confluent_kafka import Producer, TopicPartition
+from confluent_kafka.admin import OffsetSpec
+
+from a2ing import storage
+from a2ing.kafka import checkpoints
+from a2ing.kafka.replica import Replica
+from a2ing.processing import journal
+from tests.support.bad_input import GOOD
+from tests.support.deployment import float32, wait_for
+
+
+def teach_and_checkpoint(deployment, worker, label, vector=None):
+    deployment.teach([vector or [len(label), ord(label[0]), 0, 0]], [label])
+    wait_for(lambda: worker.metric("a2ing_unsaved_changes_age_seconds") == 0)
+
+
+def with_history(deploy, **settings):
+    """A stopped deployment that knows a, b and c, and whose journal is truncated."""
+    deployment = deploy(checkpoint_interval_seconds=1, **settings)
+    worker = deployment.start()
+    for label in "abc":
+        teach_and_checkpoint(deployment, worker, label)
+    assert worker.stop() == 0
+    assert deployment.offsets("journal", OffsetSpec.earliest())[0] > 0
+    return deployment
+
+
+def delete_all(deployment, role):
+    [result] = deployment.admin.delete_records(
+        [TopicPartition(deployment.topic(role), 0, -1)]
+    ).values()
+    result.result()
+
+
+def taught(label):
+    return journal.encode(journal.Taught([journal.Answer(1, label, float32(GOOD))], 0.0))
+
+
+def open_transaction(deployment, role, value):
+    producer = Producer(deployment.client | {"transactional.id": f"{deployment.name}-{role}"})
+    producer.init_transactions(60)
+    producer.begin_transaction()
+    producer.produce(deployment.topic(role), value, b"key")
+    producer.flush()
+    return producer
+
+
+def test_the_journal_and_the_checkpoints_stay_bounded(deploy):
+    deployment = deploy(checkpoint_interval_seconds=1)
+    worker = deployment.start()
+    for label in "abcde":
+        teach_and_checkpoint(deployment, worker, label)
+
+    def kept(role):
+        return deployment.offsets(role)[0] - deployment.offsets(role, OffsetSpec.earliest())[0]
+
+    wait_for(lambda: kept("checkpoints") == 4)  # two checkpoints, each a chunk and a manifest
+    assert kept("journal") <= 8
+
+
+def test_a_damaged_newest_checkpoint_falls_back_to_the_one_before(deploy):
+    deployment = with_history(deploy)
+    *older, chunk, manifest = deployment.tail("checkpoints").drain()
+    delete_all(deployment, "checkpoints")
+    for record in (*older, chunk, manifest):
+        value = record.value()[:-1] if record is chunk else record.value()
+        deployment.send("checkpoints", [value], key=record.key())
+
+    worker = deployment.start()
+
+    assert worker.metric("a2ing_classes") == 3
+    assert "damaged checkpoint" in worker.log
+
+
+def test_a_stale_checkpoint_written_last_does_not_win(deploy):
+    deployment = with_history(deploy)
+    clients = deployment.clients()
+    newest = checkpoints.newest(clients).manifest
+    for record in deployment.tail("checkpoints").drain()[:2]:
+        deployment.send("checkpoints", [record.value()], key=b"late" + record.key())
+    assert checkpoints.newest(clients).manifest == newest
+
+
+def test_without_a_checkpoint_a_truncated_journal_stops_the_service_until_a_rebuild(deploy):
+    deployment = with_history(deploy)
+    delete_all(deployment, "checkpoints")
+
+    refused = deployment.run("serve")
+
+    assert refused.returncode == 1
+    assert "no intact checkpoint" in refused.stderr
+    assert "a2ing rebuild" in refused.stderr
+    assert deployment.run("rebuild").returncode == 0
+    assert deployment.start().metric("a2ing_classes") == 3
+
+
+def later_version(data):
+    return data[:4] + b"\2\0" + zlib.crc32(data[10:], 2).to_bytes(4, "little") + data[10:]
+
+
+@pytest.mark.parametrize(
+    ("role", "value", "cause"),
+    [
+        ("journal", b"garbage", "cannot apply offset"),
+        ("journal", later_version(taught("a")), "upgrade a2ing"),
+        ("checkpoints", later_version(storage.pack({})), "upgrade a2ing"),
+    ],
+)
+def test_state_that_cannot_be_read_stops_the_service(deploy, role, value, cause):
+    deployment = deploy()
+    deployment.start().stop()
+    deployment.send(role, [value], key=b"name/manifest")
+    refused = deployment.run("serve")
+    assert refused.returncode == 1
+    assert cause in refused.stderr
+    assert "Traceback" not in refused.stderr
+
+
+def test_logs_that_end_in_aborted_data_restore_whatever_the_offset_reset(deploy):
+    deployment = deploy(kafka_auto_offset_reset="latest")
+    deployment.start()
+    deployment.teach([GOOD], ["kept"])
+    deployment.workers[0].stop()
+    for role in ("journal", "checkpoints"):
+        open_transaction(deployment, role, taught("aborted")).abort_transaction()
+    deployment.start()
+    assert [each["label"] for each in deployment.classify([GOOD])] == ["kept"]
+
+
+def test_a_restore_waits_for_an_open_transaction_live_but_not_ready_and_outside_the_group(deploy):
+    deployment = deploy()
+    deployment.start().stop()
+    blocker = open_transaction(deployment, "journal", taught("late"))
+    waiting, interrupted = deployment.spawn(), deployment.spawn()
+    for worker in (waiting, interrupted):
+        wait_for(lambda worker=worker: worker.get("/healthz")[0] == 200)
+    with pytest.raises(AssertionError):
+        wait_for(lambda: waiting.get("/readyz")[0] == 200, timeout=3)
+    group = deployment.admin.describe_consumer_groups([deployment.name])[deployment.name]
+    assert group.result().members == []
+    assert interrupted.stop() == 0
+
+    blocker.commit_transaction()
+
+    assert waiting.wait_ready().metric("a2ing_classes") == 1
+
+
+def test_a_follower_whose_journal_was_truncated_under_it_reloads_the_checkpoint(deploy):
+    deployment = deploy(checkpoint_interval_seconds=1, kafka_session_timeout_ms=6000)
+    sleeper = deployment.start()
+    sleeper.signal(signal.SIGSTOP)
+    deployment.workers.remove(sleeper)
+    try:
+        worker = deployment.start()
+        for label in "abcd":
+            teach_and_checkpoint(deployment, worker, label)
+    finally:
+        deployment.workers.append(sleeper)
+        sleeper.signal(signal.SIGCONT)
+    wait_for(lambda: sleeper.metric("a2ing_classes") == 4)
+
+
+def test_a_replica_that_drifted_adopts_the_keepers_checkpoint(deploy):
+    deployment = deploy(checkpoint_interval_seconds=1)
+    drifting = """
+from a2ing import Learner
+from a2ing.cli import main
+teach = Learner.teach
+Learner.teach = lambda self, X, *rest: teach(self, X * 1.001, *rest)
+main(["serve"])
+"""
+    workers = [deployment.start(), deployment.spawn([sys.executable, "-c", drifting]).wait_ready()]
+    wait_for(lambda: [each.metric("a2ing_assigned_partitions") for each in workers] == [3, 3])
+    deployment.teach(np.random.default_rng(0).random((40, 4)), np.arange(40) % 2)
+    wait_for(lambda: sum(each.metric("a2ing_model_reloads_total") for each in workers) == 1)
+    wait_for(lambda: workers[0].metric("a2ing_radius") == workers[1].metric("a2ing_radius") > 0)
+
+
+def test_a_model_of_many_chunks_restores(deploy):
+    deployment = deploy(dimension=2000, checkpoint_interval_seconds=1)
+    worker = deployment.start()
+    deployment.teach(np.random.default_rng(0).random((400, 2000)), np.arange(400) % 4)
+    wait_for(lambda: worker.metric("a2ing_unsaved_changes_age_seconds") == 0)
+    assert checkpoints.newest(deployment.clients()).manifest.size > 3_000_000
+    with Replica(deployment.clients()) as replica:
+        assert sum(replica.catch_up().learner.classes.values()) == 400
+
+
+def test_a_changed_model_setting_is_refused_with_the_remedy(deploy):
+    deployment = deploy(max_nodes=500)
+    deployment.start().stop()
+    refused = deployment.run("serve", max_nodes=600)
+    assert refused.returncode == 1
+    assert "a2ing rebuild --max-nodes 600" in refused.stderr
+    assert deployment.start(max_nodes=None).stop() == 0

@@ -1,0 +1,138 @@
+"""SASL/SCRAM over TLS, with exactly the ACLs of docs/security.md and topics made in advance."""
+
+import subprocess
+
+import pytest
+from confluent_kafka.admin import (
+    AclBinding,
+    ScramCredentialInfo,
+    ScramMechanism,
+    UserScramCredentialUpsertion,
+)
+
+from a2ing.kafka import topics
+from tests.support import broker
+from tests.support.bad_input import GOOD
+from tests.support.deployment import Deployment, wait_for
+
+PASSWORD = "correct-horse-battery"
+TOPIC_ACLS = {
+    "features": "READ",
+    "labels": "READ",
+    "predictions": "WRITE DESCRIBE_CONFIGS",
+    "events": "WRITE DESCRIBE_CONFIGS",
+    "dead-letters": "WRITE DESCRIBE_CONFIGS",
+    "label-requests": "READ WRITE DESCRIBE_CONFIGS",
+    "answers": "READ WRITE DESCRIBE_CONFIGS",
+    "journal": "READ WRITE DELETE DESCRIBE_CONFIGS",
+    "checkpoints": "READ WRITE DELETE DESCRIBE_CONFIGS",
+}
+
+
+@pytest.fixture(scope="module")
+def secured(missing, tmp_path_factory):
+    """The broker's plain address, for the test's own superuser, and the service's settings."""
+    if not broker.has_java():
+        missing("this test needs Java 17 and Maven")
+    folder = tmp_path_factory.mktemp("secured")
+    store = ["-keystore", folder / "store.p12", "-storepass", "storepass", "-alias", "broker"]
+    new_key = ["-genkeypair", "-keyalg", "RSA", "-dname", "CN=broker", "-ext", "SAN=ip:127.0.0.1"]
+    for step in (new_key, ["-exportcert", "-rfc", "-file", folder / "ca.pem"]):
+        subprocess.run(["keytool", *step, *store], check=True, capture_output=True)
+    (folder / "password").write_text(f"{PASSWORD}\n")
+    address = f"127.0.0.1:{broker.free_port()}"
+    properties = {
+        "sasl.enabled.mechanisms": "SCRAM-SHA-512",
+        "listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config": (
+            "org.apache.kafka.common.security.scram.ScramLoginModule required;"
+        ),
+        "ssl.keystore.location": folder / "store.p12",
+        "ssl.keystore.password": "storepass",
+        "ssl.keystore.type": "PKCS12",
+        "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+        "super.users": "User:ANONYMOUS",
+    }
+    with broker.LocalKafka(folder, properties, {"SASL_SSL": address}) as kafka:
+        admin = Deployment(kafka.address, folder).admin
+        scram = ScramCredentialInfo(ScramMechanism.SCRAM_SHA_512, 4096)
+        user = UserScramCredentialUpsertion("service", scram, PASSWORD.encode())
+        admin.alter_user_scram_credentials([user])["service"].result()
+        yield (
+            kafka.address,
+            {
+                "kafka_bootstrap_servers": address,
+                "kafka_security_protocol": "SASL_SSL",
+                "kafka_ssl_ca_location": folder / "ca.pem",
+                "kafka_sasl_mechanism": "SCRAM-SHA-512",
+                "kafka_sasl_username": "service",
+                "kafka_sasl_password_file": folder / "password",
+            },
+        )
+
+
+@pytest.fixture
+def deployment(secured, tmp_path):
+    address, settings = secured
+    with Deployment(address, tmp_path, **settings) as deployment:
+        yield deployment
+
+
+def grant(deployment, without=None):
+    rules = [
+        ("GROUP", deployment.name, "LITERAL", "READ"),
+        ("TRANSACTIONAL_ID", f"{deployment.name}.", "PREFIXED", "WRITE"),
+        *(
+            ("TOPIC", deployment.topic(role), "LITERAL", operation)
+            for role, operations in TOPIC_ACLS.items()
+            for operation in operations.split()
+        ),
+    ]
+    bindings = [
+        AclBinding(kind, name, pattern, "User:service", "*", operation, "ALLOW")
+        for kind, name, pattern, operation in rules
+        if kind != without
+    ]
+    for result in deployment.admin.create_acls(bindings).values():
+        result.result()
+
+
+def test_the_service_and_its_commands_work_with_the_documented_acls(deployment, tmp_path):
+    topics.prepare(deployment.clients())
+    grant(deployment)
+    worker = deployment.start(log_level="debug", checkpoint_interval_seconds=1, label_budget=1)
+
+    deployment.oracle(lambda _: "a")
+    deployment.send("features", [{"vector": GOOD}, b"bad"])
+
+    assert deployment.read("events", 1)[-1]["label"] == "a"
+    assert len(deployment.read("dead-letters", 1)) == 1
+    wait_for(lambda: worker.metric("a2ing_checkpoints_total", outcome="written") >= 2)
+    assert worker.metric("a2ing_checkpoints_total", outcome="failed") == 0
+    path = tmp_path / "model"
+    for command in (["status"], ["export", path], ["import", path, "--replace"], ["rebuild"]):
+        finished = deployment.run(*command)
+        assert finished.returncode == 0, finished.stderr
+    assert PASSWORD not in worker.log + worker.get("/metrics")[1]
+
+
+def test_a_wrong_password_is_named_and_not_shown(deployment):
+    refused = deployment.run("serve", kafka_sasl_password_file=None, kafka_sasl_password="hunter2")
+    assert refused.returncode == 1
+    assert "A2ING_KAFKA_SASL_" in refused.stderr
+    assert "hunter2" not in refused.stderr
+
+
+def test_topics_that_it_may_not_create_are_listed(deployment):
+    refused = deployment.run("serve")
+    assert refused.returncode == 1
+    assert f"{deployment.name}.journal" in refused.stderr
+    assert "in advance" in refused.stderr
+
+
+@pytest.mark.parametrize("kind", ["GROUP", "TRANSACTIONAL_ID"])
+def test_a_missing_acl_stops_the_service_with_the_remedy(deployment, kind):
+    topics.prepare(deployment.clients())
+    grant(deployment, without=kind)
+    refused = deployment.run("serve")
+    assert refused.returncode == 1
+    assert "grant the ACLs" in refused.stderr.splitlines()[-1]

@@ -1,0 +1,134 @@
+"""Whatever bytes arrive, a decoder gives a result or its own error, and the model survives."""
+
+import contextlib
+import json
+
+import msgpack
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from a2ing import Learner, storage
+from a2ing.errors import UnreadableState
+from a2ing.processing import journal, vectors
+from a2ing.processing.state import SharedState
+from tests.support.bad_input import GOOD, sparse
+from tests.support.workbench import FakeRecord, Workbench
+
+scalars = st.none() | st.booleans() | st.integers(-(2**63), 2**64 - 1) | st.floats() | st.text()
+anything = st.recursive(
+    scalars | st.binary(),
+    lambda inner: st.lists(inner, max_size=4) | st.dictionaries(scalars, inner, max_size=4),
+    max_leaves=8,
+)
+numbers = st.lists(st.floats() | st.integers(-5, 5), min_size=3, max_size=4)
+some_vector = (
+    numbers
+    | st.binary(min_size=16, max_size=16)
+    | st.builds(sparse, st.lists(st.integers(-1, 4), min_size=3, max_size=4, unique=True), numbers)
+)
+fields = dict.fromkeys(["id", "meta", "request_id", "rename", "to"], anything)
+messages = st.fixed_dictionaries(
+    {"vector": some_vector | anything, "label": scalars}, optional=fields
+).map(msgpack.packb)
+
+
+@st.composite
+def mutated(draw, originals):
+    data = bytearray(draw(originals))
+    for _ in range(draw(st.integers(1, 3))):
+        at = draw(st.integers(0, len(data)))
+        data[at : at + draw(st.integers(0, 2))] = draw(st.binary(max_size=2))
+    return bytes(data)
+
+
+EXAMPLE = {"id": "a", "vector": GOOD, "label": "x", "meta": {"text": "hi"}}
+records = st.one_of(
+    st.builds(
+        FakeRecord,
+        messages | mutated(messages) | st.binary(),
+        st.none(),
+        st.just([("content-type", b"msgpack")]),
+    ),
+    st.builds(
+        FakeRecord,
+        mutated(st.just(json.dumps(EXAMPLE).encode())),
+        st.none(),
+        st.just([("content-type", b"json")]),
+    ),
+)
+
+
+@pytest.mark.parametrize("format", ["msgpack", "json"])
+@settings(max_examples=150)
+@given(st.lists(records, max_size=6))
+def test_each_record_gets_exactly_one_outcome(format, batch):
+    bench = Workbench(format=format, label_budget=1)
+    bench.labels(batch)
+    refused = len(bench.published("dead_letters", bytes))
+    assert refused + len(bench.published("answers", lambda value: value)) == len(batch)
+
+    predictions = bench.features(batch)
+
+    assert len(predictions) + len(bench.published("dead_letters", bytes)) - refused == len(batch)
+    for prediction in map(json.loads if format == "json" else msgpack.unpackb, predictions):
+        assert 0 <= prediction["confidence"] <= 1
+        assert 0 <= prediction["novelty"] <= 1
+
+
+@given(
+    st.lists(st.lists(st.floats(-1e6, 1e6, width=32), min_size=4, max_size=4), min_size=1),
+    st.randoms(),
+)
+def test_vectors_survive_packing_and_stacking_in_any_mix_of_forms(rows, random):
+    forms = [
+        vectors.SparseVector([3, 1, 0, 2], [row[i] for i in (3, 1, 0, 2)])
+        if random.random() < 0.3
+        else row
+        for row in rows
+    ]
+    packed = vectors.unstack(vectors.stack([vectors.pack(form, 4) for form in forms], 4))
+    matrix = vectors.stack([vectors.pack(vectors.to_wire(each), 4) for each in packed], 4)
+    assert (matrix if isinstance(matrix, np.ndarray) else matrix.toarray()).tolist() == rows
+
+
+def busy_bench():
+    bench, rng = Workbench(), np.random.default_rng(0)
+    bench.labels(
+        [{"vector": row.tolist(), "label": n % 3} for n, row in enumerate(rng.random((9, 4)))]
+    )
+    bench.features([{"vector": row.tolist()} for row in 5 * rng.random((30, 4))])
+    return bench
+
+
+BENCH = busy_bench()
+CHECKPOINT = BENCH.state.pack()
+ENTRIES = [journal.encode(entry) for entry in BENCH.entries]
+
+
+def resealed(data):
+    """With a checksum that fits, so that the damage reaches the decoder behind it."""
+    checksum = storage._checksum(storage.FORMAT_VERSION, data[10:])
+    return CHECKPOINT[:6] + checksum.to_bytes(4, "little") + data[10:]
+
+
+@given(mutated(st.just(CHECKPOINT)))
+def test_a_damaged_checkpoint_is_always_noticed(data):
+    if data != CHECKPOINT:
+        with pytest.raises(UnreadableState):
+            SharedState.unpack(data, Learner.from_model_state)
+
+
+@settings(max_examples=400)
+@given(mutated(st.just(CHECKPOINT)).map(resealed))
+def test_a_malformed_checkpoint_is_refused_or_opens_as_a_model(data):
+    with contextlib.suppress(UnreadableState), np.errstate(all="ignore"):
+        assert SharedState.unpack(data, Learner.from_model_state).dimension == 4
+
+
+@settings(max_examples=400)
+@given(mutated(st.sampled_from(ENTRIES)).map(resealed))
+def test_a_malformed_journal_entry_is_refused_or_decodes_as_an_entry(data):
+    with contextlib.suppress(UnreadableState):
+        assert isinstance(journal.decode(data), journal.Entry)
