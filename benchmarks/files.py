@@ -4,6 +4,8 @@ The bare script loads the whole file with one library call and checks nothing. T
 `observe` and prints nothing, or produces `{vector}` messages. Both are whole processes.
 
     python -m benchmarks.files [--rows 100000] [--no-send]
+
+KAFKA_TEST_BROKER names a broker to use in place of a new one.
 """
 
 import argparse
@@ -14,6 +16,8 @@ import subprocess
 import sys
 import tempfile
 import time
+import uuid
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -28,7 +32,8 @@ from tests.support.broker import running_kafka
 
 SMALL_ROWS = 1000
 A2ING = [sys.executable, "-c", "from a2ing.cli import main; main()"]
-ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+SETTINGS = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "A2ING_DIMENSION": "64"}
+NAME = f"benchmark-{uuid.uuid4().hex[:8]}"
 
 BARE_READS = {
     "csv": "import pyarrow.csv as c; X = np.column_stack(c.read_csv(path).columns)",
@@ -41,12 +46,13 @@ BARE_READS = {
 }
 BARE_RUN = "from a2ing import Learner; Learner.load(target).observe(X)"
 BARE_SEND = """
-import msgpack, confluent_kafka
+import os, msgpack, confluent_kafka
+topic = os.environ["A2ING_NAME"] + ".features"
 producer = confluent_kafka.Producer(
     {"bootstrap.servers": target, "enable.idempotence": True, "queue.buffering.max.messages": 0}
 )
 for row in (X if isinstance(X, np.ndarray) else X.toarray()).astype("<f4"):
-    producer.produce("a2ing.features", msgpack.packb({"vector": row.tobytes()}))
+    producer.produce(topic, msgpack.packb({"vector": row.tobytes()}))
 assert producer.flush(60) == 0
 """
 
@@ -77,7 +83,7 @@ def measure(command):
         return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
     started, used = time.perf_counter(), cpu()
-    environment = os.environ | ONE_THREAD
+    environment = os.environ | SETTINGS | {"A2ING_NAME": NAME}
     done = subprocess.run(
         command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
     )
@@ -116,7 +122,8 @@ def main():
         learner.save(folder / "model")
         compare("run", files, BARE_RUN, "--model", folder / "model")
         if not arguments.no_send:
-            with running_kafka() as address:
+            running = os.environ.get("KAFKA_TEST_BROKER")
+            with nullcontext(running) if running else running_kafka() as address:
                 # Creates the topics, and warms the broker.
                 measure(
                     [*A2ING, "send", files[arguments.rows]["npy"], "--bootstrap-servers", address]

@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 from sklearn.datasets import load_digits
 
-from a2ing import Learner
+from a2ing import Learner, storage
 from a2ing.cli import main
 from a2ing.errors import UserError
 from a2ing.files.saved_model import SavedModel
@@ -63,6 +63,18 @@ def test_a_model_saved_by_the_library_is_used_and_extended(run, model):
     learner.save(model)
     assert run("5,5,middle\n1,8,\n", "--label-column", "2").rows[1]["label"] == "up"
     assert Learner.load(model).classes == {"up": 1, "right": 1, "middle": 1}
+
+
+def test_the_answers_in_an_exported_file_are_kept(run, model):
+    storage.write_file(model, {"model": Learner(dimension=2).model_state(), "answers": ["kept"]})
+    assert run(SEED, "--label-column", "label").exit_code == 0
+    assert storage.read_file(model)["answers"] == ["kept"]
+
+
+def test_only_the_same_id_and_vector_is_a_correction(run, model):
+    run("id,a,label\nx,1,p\ny,1,p\nz,5,q\n", "--label-column", "label")
+    run("id,a,label\nz,5,r\n", "--label-column", "label")
+    assert Learner.load(model).classes == {"p": 2, "r": 1}
 
 
 def test_columns_in_another_order_give_the_same_labels(run):

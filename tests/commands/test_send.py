@@ -37,6 +37,7 @@ def test_a_seed_file_teaches_and_a_reordered_file_is_lined_up(deploy, file, form
 
 def test_the_deployments_dimension_is_checked_and_sparse_rows_stay_sparse(deploy, file):
     deployment = deploy(dimension=50_000)
+    assert "set A2ING_DIMENSION" in deployment.run("send", file("4,5\n"), dimension=None).stderr
     deployment.start()
     assert "dimension is 50000" in deployment.run("send", file("4,5\n"), dimension=None).stderr
     deployment.run("send", file("1 0:2 49999:3\n", "data.svm"), dimension=None)

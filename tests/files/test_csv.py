@@ -84,6 +84,13 @@ def test_a_first_row_that_may_be_names_or_a_record_needs_a_decision(read):
     assert read(text, header=False).X == [[0, 1, 2], [5, 6, 7]]
 
 
+def test_evenly_spaced_numbers_above_other_rows_need_a_decision(read):
+    series = ",".join(map(str, range(400, 416, 2))) + "\n"
+    with pytest.raises(UserError, match="counts 400, 402"):
+        read(series + "9,9,9,9,9,9,9,9\n")
+    assert len(read(series * 2).X) == 2
+
+
 def test_a_long_counting_row_is_the_header_that_pandas_writes(read):
     assert read("0,1,2,3,4,5,6,7\n9,9,9,9,9,9,9,9\n").X == [[9] * 8]
 

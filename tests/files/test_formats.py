@@ -165,6 +165,13 @@ def test_unusable_arrays_are_refused(read, tmp_path, arrays, message):
         read(path)
 
 
+def test_times_and_other_arrays_beside_the_features_are_left_out(read, tmp_path):
+    table = pa.table({"at": pa.array([1], pa.timestamp("ns")), "a": [2]})
+    pq.write_table(table, tmp_path / "data.parquet")
+    np.savez(tmp_path / "data.npz", X=[[2]], weight=[5])
+    assert read(tmp_path / "data.parquet").X == read(tmp_path / "data.npz").X == [[2]]
+
+
 def test_sparse_and_structured_arrays_are_read(read, tmp_path):
     scipy.sparse.save_npz(tmp_path / "sparse.npz", scipy.sparse.csc_array(np.eye(2)))
     assert read(tmp_path / "sparse.npz").X == [[1, 0], [0, 1]]

@@ -14,6 +14,8 @@ from a2ing.files.block import ROW_STEP
 from a2ing.files.predictions import PredictionWriter
 from a2ing.files.saved_model import SavedModel
 from a2ing.learning import METHODS, METRICS, Learner
+from a2ing.processing.archive import key_of_example
+from a2ing.processing.vectors import unstack
 
 
 @click.command("run")
@@ -101,12 +103,21 @@ def _process(
     step = ROW_STEP if batch.labels else len(batch)
     for start in range(0, len(batch), step):
         rows = slice(start, start + step)
-        X = batch.X[rows]
-        result = model.learner.observe(X)
+        result = model.learner.observe(batch.X[rows])
         writer.write(ids[rows], result, model.version)
-        tally.update(records=X.shape[0], novel=result.novel.sum(), asked=result.ask.sum())
-        labels = (batch.labels or [])[rows]
-        if labelled := [row for row, label in enumerate(labels) if label is not None]:
-            model.learner.teach(X[labelled], [labels[row] for row in labelled])
-            model.version += len(labelled)
-            tally["learned"] += len(labelled)
+        tally.update(records=len(result.ask), novel=result.novel.sum(), asked=result.ask.sum())
+        labels = {
+            row: label for row, label in enumerate((batch.labels or [])[rows], start) if label
+        }
+        if labels:
+            model.learner.teach(batch.X[list(labels)], labels.values(), _keys(batch, list(labels)))
+            model.version += len(labels)
+            tally["learned"] += len(labels)
+
+
+def _keys(batch: Batch, rows: list[int]) -> list[int] | None:
+    """As in the service, equal vectors with different ids are two examples, not a correction."""
+    if batch.ids is None or not any(ids := [batch.ids[row] for row in rows]):
+        return None
+    pairs = zip(ids, unstack(batch.X[rows]), strict=True)
+    return [key_of_example(id, vector, batch.X.shape[1]) for id, vector in pairs]

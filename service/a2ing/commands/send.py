@@ -1,5 +1,6 @@
 """`a2ing send`: produce a file's records to a deployment."""
 
+import signal
 import tempfile
 
 import click
@@ -56,8 +57,11 @@ def command(settings: Settings, source: Source) -> None:
             click.echo(f"Created the topics of the deployment {settings.name!r}.", err=True)
         if (layout.names, layout.first_index) != (expected.names, expected.first_index):
             _record(clients, layout)
+        delivery = Delivery(clients, spool)
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: delivery.stop("interrupted"))
         with progress_bar("Sending") as advance:
-            Delivery(clients, spool).run(advance)
+            delivery.run(advance)
     for role, count in sorted(spool.counts.items()):
         click.echo(f"Sent {count:,} records to {getattr(settings.topics, role)}.", err=True)
 
@@ -68,8 +72,13 @@ def _expected_layout(clients: Clients, existing: set[str]) -> Layout:
         with Replica(clients) as replica:
             state = replica.catch_up()
         dimension = state.dimension if state else None
+    if dimension is None:
+        raise UserError(
+            f"the deployment {clients.settings.name!r} has no model yet to tell the length of a "
+            "vector; check A2ING_NAME, or set A2ING_DIMENSION (or --dimension)"
+        )
     recorded = load_layout(clients) if columns_topic(clients) in existing else Layout()
-    return recorded if dimension in (None, recorded.dimension) else Layout(dimension)
+    return recorded if dimension == recorded.dimension else Layout(dimension)
 
 
 def _record(clients: Clients, layout: Layout) -> None:

@@ -16,7 +16,8 @@ from a2ing.files.source import Layout, Source
 LABEL_NAMES = ("label", "labels", "class", "target")
 _VECTOR_NAMES = ("vector", "embedding", "embeddings", "features", "x")
 _IDENTIFIER = re.compile(
-    r"(?i:#|id|uuid|idx|index|unnamed: \d+|__index_level_\d+__|.*[_ .-]id|id[_ .-].*)|.*[a-z]I[dD]"
+    r"(?i:#|id|uuid|idx|index|timestamp|unnamed: \d+|__index_level_\d+__|.*[_ .-]id|id[_ .-].*)"
+    r"|.*[a-z]I[dD]"
 )
 _SAMPLE_ROWS = 32
 
@@ -216,7 +217,7 @@ class _Columns:
         values = self.block.numbers([column])[:200, 0].astype(np.float64)
         rising = (np.diff(values) > 0).all()
         nameless_codes = (
-            not self.names and values.min() >= 1000 and len({*values}) > 0.9 * len(values)
+            not self.names and np.median(values) >= 100_000 and len({*values}) > 0.9 * len(values)
         )
         if (values % 1 == 0).all() and (rising or nameless_codes):
             raise UserError(

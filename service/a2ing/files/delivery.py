@@ -13,6 +13,7 @@ from a2ing.processing.formats import FORMATS
 
 _TIMEOUT_PROPERTIES = {"delivery.timeout.ms", "message.timeout.ms"}
 _TIMEOUT_MS = 60_000
+_GRACE_SECONDS = 5
 
 
 class Delivery:
@@ -32,18 +33,19 @@ class Delivery:
     def run(self, advance: Callable[[float, int], None]) -> None:
         try:
             self._produce(advance)
-            # In short waits, which an interrupt can end.
-            while self._producer.flush(0.2):
+            while self._cause is None and self._producer.flush(0.2):
                 pass
         except KafkaException as failure:
-            self._cause = self._cause or failure.args[0].str()
-        except KeyboardInterrupt:
-            self._cause = "interrupted"
+            self.stop(failure.args[0].str())
         if self._cause is not None:
-            self._producer.flush(5)
+            self._producer.flush(_GRACE_SECONDS)
             self._producer.purge()
-            self._producer.flush(0)
+            self._producer.flush()
             raise UserError(self._report())
+
+    def stop(self, cause: str) -> None:
+        """Have `run` end with its report. A signal handler may call this."""
+        self._cause = self._cause or cause
 
     def _produce(self, advance: Callable[[float, int], None]) -> None:
         produce, total = self._producer.produce, self._spool.counts.total()
@@ -67,7 +69,7 @@ class Delivery:
     def _note_failure(self, number: int, error: KafkaError | None, _: object) -> None:
         if error is not None:
             self._failed.append(number)
-            self._cause = self._cause or error.str()
+            self.stop(error.str())
 
     def _report(self) -> str:
         failed, total = set(self._failed), self._spool.counts.total()

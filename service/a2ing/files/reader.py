@@ -44,9 +44,6 @@ class Batch:
     def __len__(self) -> int:
         return len(self.block.places)
 
-    def place(self, row: int) -> str:
-        return f"{self.block.unit} {self.block.places[row]}"
-
     def ids_or_numbers(self, prefix: str = "") -> list[str]:
         """A record without an id goes by its number in the file, from 0."""
         ids = self.ids or itertools.repeat(None, len(self))
@@ -102,7 +99,7 @@ def read_labelled(source: Source, expected: Layout = _UNKNOWN) -> tuple[Matrix, 
 def _batches(
     blocks: Iterator[Block], source: Source, expected: Layout, labelled: bool, announce: bool
 ) -> Iterator[Batch]:
-    if (first := next(blocks, None)) is None:
+    if (first := next(blocks, None)) is None or not first.width:
         raise UserError("the file holds no records")
     with np.errstate(over="ignore"):
         roles = assign_roles(first, source, expected, need_label=labelled)

@@ -1,7 +1,7 @@
 """A `Learner.save` file, with what `a2ing run` keeps beside the model."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
@@ -11,12 +11,26 @@ from a2ing import storage
 from a2ing.errors import UnreadableState, UserError
 from a2ing.files.source import Layout
 from a2ing.learning import Learner
+from a2ing.storage import Tree
 
 
 class _FileState(msgspec.Struct):
     names: tuple[str, ...] | None = None
     first_index: int | None = None
     version: int = 0
+
+
+def saved_layout(tree: Tree) -> Layout:
+    """The columns that a saved model was taught with."""
+    state = _file_state(tree)
+    return Layout(tree["model"]["settings"]["dimension"], state.names, state.first_index)
+
+
+def _file_state(tree: Tree) -> _FileState:
+    try:
+        return msgspec.convert(tree.get("files", {}), _FileState)
+    except msgspec.ValidationError as error:
+        raise UnreadableState(f"the stored model is malformed ({error})") from error
 
 
 @dataclass
@@ -28,18 +42,16 @@ class SavedModel:
     layout: Layout
     version: int = 0
     loaded_at: int | None = None
+    # What others keep in the file, such as the answers that `a2ing export` adds.
+    rest: Tree = field(default_factory=dict)
 
     @classmethod
     def load(cls, path: Path) -> Self:
         loaded_at = _modified(path)
         tree = storage.read_file(path)
-        try:
-            state = msgspec.convert(tree.get("files", {}), _FileState)
-        except msgspec.ValidationError as error:
-            raise UnreadableState(f"the model {path} is malformed ({error})") from error
         learner = Learner.from_state(tree)
-        layout = Layout(learner.settings.dimension, state.names, state.first_index)
-        return cls(path, learner, layout, state.version, loaded_at)
+        rest = {key: value for key, value in tree.items() if key not in ("model", "stream")}
+        return cls(path, learner, saved_layout(tree), _file_state(tree).version, loaded_at, rest)
 
     def check_writable(self) -> None:
         folder = self.path.resolve().parent
@@ -53,7 +65,8 @@ class SavedModel:
                 "run this command again"
             )
         state = _FileState(self.layout.names, self.layout.first_index, self.version)
-        storage.write_file(self.path, self.learner.state() | {"files": msgspec.to_builtins(state)})
+        tree = self.rest | self.learner.state() | {"files": msgspec.to_builtins(state)}
+        storage.write_file(self.path, tree)
 
 
 def _modified(path: Path) -> int | None:

@@ -28,6 +28,11 @@ class TextBlock(Block):
         values: list[str] = self.cells.take(positions).to_pylist()
         return values
 
+    def error(self, row: int, column: int, problem: str) -> UserError:
+        if row == 0 and not self.names:
+            problem += "; if this row is not a record, give --header or --skip-rows"
+        return super().error(row, column, problem)
+
     def cast_numbers(self, columns: Sequence[int]) -> NDArray[np.float32]:
         starts = np.arange(0, len(self.cells), self.width)
         text = pc.ascii_trim_whitespace(self.cells.take((starts[:, None] + columns).ravel()))

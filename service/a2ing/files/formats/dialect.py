@@ -144,17 +144,25 @@ def _is_header(rows: list[Row], source: Source) -> bool:
         if below and cell not in below:
             return True
     numbers = [cell for cell in first if _is_data(cell)]
-    if len(numbers) > 1 and numbers == [str(count) for count in range(len(numbers))]:
-        if len(numbers) >= 8:
-            return True
+    from_zero = len(numbers) > 1 and numbers == [str(count) for count in range(len(numbers))]
+    unlike_a_record = _is_long_series(first) and not any(map(_is_long_series, body))
+    if from_zero and unlike_a_record:
+        return True
+    if from_zero or unlike_a_record:
         raise UserError(
-            "the first row counts 0, 1, ..., so it may be column names or a record; "
-            "give --header or --no-header"
+            f"the first row counts {numbers[0]}, {numbers[1]}, ..., so it may be column names or "
+            "a record; give --header or --no-header"
         )
     # Such as "400nm" over plain numbers.
     return len(above_numbers) > 1 and all(
         re.search(r"[^\W\deE]", cell) and not is_missing(cell) for cell in above_numbers
     )
+
+
+def _is_long_series(row: Row) -> bool:
+    numbers = [float(cell) for cell in row[:_SAMPLE_COLUMNS] if is_number(cell)]
+    steps = {after - before for before, after in itertools.pairwise(numbers)}
+    return len(numbers) >= 8 and len(steps) == 1 and steps.pop() > 0
 
 
 def _decimal_mark(rows: list[Row]) -> str:

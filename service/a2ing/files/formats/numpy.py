@@ -73,7 +73,7 @@ def _read_array(path: Path) -> Iterator[Block]:
         raise UserError(f"the array has the shape {array.shape}; it needs one row for each record")
     width = array[:1].size
     for places, done in _spans(len(array), width):
-        matrix = _copy(path, places).reshape(len(places), width)
+        matrix = _copy(path, places)
         yield MatrixBlock(None, width, places, done, matrix, unit="row")
 
 
@@ -103,6 +103,11 @@ def _read_archive(path: Path) -> Iterator[Block]:
             )
         for places, done in _spans(count, sum(arrays[name][:1].size for name in names)):
             columns = [_copy(files[name], places) for name in names]
+            # Beside the vectors, an array of one column is a plain column, such as y.
+            columns = [
+                rows.ravel() if rows.shape[1:] == (1,) and name != matrices[0] else rows
+                for name, rows in zip(names, columns, strict=True)
+            ]
             yield ArraysBlock(names, len(names), places, done, columns, unit="row")
 
 
@@ -132,9 +137,7 @@ def _map(path: Path, title: str) -> NDArray[Any]:
 def _copy(path: Path, places: range) -> NDArray[Any]:
     """Map the file anew for each block, so that the pages read so far are let go."""
     rows = np.array(np.lib.format.open_memmap(path, "r")[places.start : places.stop], order="C")
-    if rows.ndim == 1:
-        return rows
-    return rows.ravel() if rows[0].size == 1 else rows.reshape(len(rows), -1)
+    return rows if rows.ndim == 1 else rows.reshape(len(rows), rows[0].size)
 
 
 def _spans(count: int, cells_per_row: int) -> Iterator[tuple[range, float]]:

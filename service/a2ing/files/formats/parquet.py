@@ -20,7 +20,10 @@ class ArrowBlock(Block):
     batch: pa.RecordBatch
 
     def values(self, column: int, limit: int | None = None) -> list[Any]:
-        values: list[Any] = self.batch.column(column)[:limit].to_pylist()
+        cells = self.batch.column(column)[:limit]
+        if pa.types.is_temporal(cells.type):  # Python's own types cannot hold nanoseconds
+            cells = cells.cast(pa.string())
+        values: list[Any] = cells.to_pylist()
         return values
 
     def cast_numbers(self, columns: Sequence[int]) -> NDArray[np.float32]:
