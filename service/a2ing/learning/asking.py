@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from a2ing.learning.arrays import Floats, Ints, closeness, stored
+from a2ing.learning.arrays import NO_ROWS, Floats, Ints, closeness, stored
 from a2ing.learning.parts import Allowance, Asker, Buffer, Choice, Novelty
 from a2ing.learning.results import NOVEL, RANDOM, UNCERTAIN
 from a2ing.storage import Tree
@@ -12,33 +12,108 @@ from a2ing.storage import Tree
 if TYPE_CHECKING:
     from a2ing.learning.model import Model
 
-RANDOM_SHARE = 0.05
-WINDOW = 400
+# Shares of the label budget.
+AUDIT_SHARE = 0.05  # asked at random: for the live accuracy, and to notice drift
+PROBE_SHARE = 0.25  # asked of confident rows, while their class is suspected of drift
+IDLE_SHARE = 0.15  # asked by priority when no credit is saved
+RESERVE = 10  # each so much saved credit adds one whole budget to that
+
+# In units of the margin.
+CERTAIN = 0.75  # no label is worth asking for beyond this
+NOVELTY_BONUS = 0.1
+COMPANY_BONUS = 0.06  # times the logarithm of the number of doubtful records alike
+REPEAT_PENALTY = 0.1  # for each request alike that is open, or about to be
+SLACK = 0.12  # how far past the cut a row is still looked at
+
+HISTORY = 1000  # priorities from which the cut is taken
+SHORTLIST = 3  # rows looked at per request allowed
+MEMORY = 96  # doubtful records, and as many open requests, that rows are compared with
+NOVICE = 50  # with fewer labels, a model's certainty means little
 
 
 class MarginAsker(Asker):
+    """Asks about the rows with the lowest margin, preferring those that stand for many others."""
+
     def __init__(self, model: "Model", buffer_size: int) -> None:
         super().__init__(model, buffer_size)
-        self._margins: Floats = np.empty(0, np.float32)
+        self._priorities: Floats = np.empty(0, np.float32)  # the lowest is asked first
+        self._doubtful: Floats = np.empty((0, model.width), np.float32)
 
     def choose(self, buffer: Buffer, novelty: Novelty, allowance: Allowance) -> Choice:
-        margin = buffer.reading.margin
-        self._margins = np.concatenate([self._margins, margin], dtype=np.float32)[-WINDOW:]
-        share = min(1.0, allowance.rate * (0.7 + allowance.credit / 30))
-        rank = int(share * (len(self._margins) - 1))
-        audited = buffer.rng.random(len(margin)) < RANDOM_SHARE * allowance.rate
-        rows = np.flatnonzero(audited | (margin <= np.partition(self._margins, rank)[rank]))
-        rows = rows[np.argsort(np.where(audited[rows], -1, margin[rows]))]
-        known = ~novelty.novel[rows]
-        rows = rows[~known | (known.cumsum() <= allowance.known_asks)][: allowance.asks]
-        reasons = np.where(audited[rows], RANDOM, np.where(novelty.novel[rows], NOVEL, UNCERTAIN))
-        return Choice(rows, reasons)
+        priority = (buffer.reading.margin - NOVELTY_BONUS * novelty.novel).astype(np.float32)
+        earlier = self._priorities[-HISTORY:]
+        self._priorities = np.concatenate([earlier, priority])
+        if not allowance.asks:
+            return Choice()
+        audits, probes = _checks(buffer, allowance)
+        cut = self._cut(buffer.model, allowance)
+        listed = priority <= cut + SLACK
+        listed[audits] = listed[probes] = False
+        if not allowance.known_asks:
+            listed &= novelty.novel
+        rows = listed.nonzero()[0]
+        if len(rows):
+            rows = rows[priority[rows].argsort()[: SHORTLIST * allowance.asks]]
+            priority[rows] += self._adjustments(buffer, rows, allowance.unconfirmed)
+            self._priorities = np.concatenate([earlier, priority])
+            rows = rows[priority[rows].argsort()]
+            rows = rows[(priority[rows] <= cut) | (novelty.novel[rows] & (cut >= CERTAIN))]
+        rows = np.concatenate([audits, probes, rows])
+        if not len(rows):
+            return Choice()
+        reasons = np.where(novelty.novel[rows], NOVEL, UNCERTAIN)
+        reasons[: len(audits)] = RANDOM
+        known = reasons != NOVEL
+        allowed = (~known | (known.cumsum() <= allowance.known_asks)).nonzero()[0][: allowance.asks]
+        return Choice(rows[allowed], reasons[allowed])
+
+    def forget(self, points: Floats) -> None:
+        self._doubtful = self._doubtful[:0]
 
     def state(self) -> Tree:
-        return {"margins": self._margins}
+        return {"priorities": self._priorities, "doubtful": self._doubtful}
 
     def restore(self, tree: Tree) -> None:
-        self._margins = stored(tree, "margins", np.float32, None)
+        self._priorities = stored(tree, "priorities", np.float32, None)
+        self._doubtful = stored(tree, "doubtful", np.float32, None, self._doubtful.shape[1])
+
+    def _cut(self, model: "Model", allowance: Allowance) -> float:
+        """The priority to ask below. It loosens as credit builds up, which leaves a reserve."""
+        share = min(1.0, allowance.rate * (IDLE_SHARE + allowance.credit / RESERVE))
+        rank = int(share * (len(self._priorities) - 1))
+        cut = float(np.partition(self._priorities, rank)[rank])
+        novice = len(model.examples) < min(NOVICE, model.settings.max_nodes // 2)
+        return cut if novice else min(cut, CERTAIN)
+
+    def _adjustments(self, buffer: Buffer, rows: Ints, unconfirmed: Floats) -> Floats:
+        """Reward company and punish repeats. Two rows are alike if nearer than any node."""
+        reading, model, count = buffer.reading, buffer.model, len(rows)
+        asked = [model.pending.places.points[-MEMORY:], unconfirmed[-MEMORY:]]
+        others = np.concatenate([buffer.points[rows], self._doubtful, *asked])
+        doubtful = count + len(self._doubtful)
+        self._doubtful = others[: min(doubtful, MEMORY)]
+        positions = model.classifier.embed(others)
+        nearest = reading.closeness[rows].max(axis=1)
+        alike = (closeness(positions[:count], positions) > nearest[:, None]).astype(np.float32)
+        np.fill_diagonal(alike, 0)
+        company = alike[:, :doubtful].sum(axis=1)
+        # Rows come most doubtful first, so each is weighed against those ahead of it.
+        ahead = alike[:, :count].cumsum(axis=1).diagonal()
+        repeats = ahead + alike[:, doubtful:].sum(axis=1)
+        adjustments: Floats = REPEAT_PENALTY * repeats - COMPANY_BONUS * np.log1p(company)
+        return adjustments
+
+
+def _checks(buffer: Buffer, allowance: Allowance) -> tuple[Ints, Ints]:
+    """Draw the rows to audit, and the rows that probe the classes suspected of drift."""
+    reading, drift = buffer.reading, buffer.model.drift
+    draws = buffer.rng.random(len(reading.best))
+    audited = draws < AUDIT_SHARE * allowance.rate
+    probes = NO_ROWS
+    if drift.suspected:
+        chance = PROBE_SHARE * allowance.rate * len(drift.evidence) / drift.suspected
+        probes = (drift.telling(reading) & (draws < chance) & ~audited).nonzero()[0]
+    return audited.nonzero()[0], probes
 
 
 def spread(points: Floats, asked: Floats, count: int) -> Ints:
@@ -46,7 +121,7 @@ def spread(points: Floats, asked: Floats, count: int) -> Ints:
     centre = np.median(points, axis=0)
     points, asked = points - centre, asked - centre
     between = closeness(points, points)
-    cover = closeness(points, asked).max(axis=1) if len(asked) else between.min(axis=1) - 1
+    cover = closeness(points, asked).max(axis=1) if len(asked) else 2 * between.min(axis=1) - 1e-30
     rows = []
     for _ in range(count):
         gains = np.maximum(between - cover, 0).sum(axis=1, dtype=np.float64)
@@ -54,4 +129,4 @@ def spread(points: Floats, asked: Floats, count: int) -> Ints:
             break
         rows.append(gains.argmax())
         cover = np.maximum(cover, between[rows[-1]])
-    return np.array(rows, np.int64)
+    return np.array(rows or ([] if len(asked) else [0]), np.int64)

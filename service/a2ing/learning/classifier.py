@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from a2ing.learning.arrays import Floats, Ints
+from a2ing.learning.arrays import Floats, Ints, squared_norms
 from a2ing.learning.examples import Examples
 from a2ing.learning.settings import Settings
 from a2ing.storage import Tree
@@ -21,7 +21,7 @@ class Nodes(NamedTuple):
 
 @dataclass
 class Reading:
-    """A classifier's view of one buffer. `closeness` is valid only until its next reading."""
+    """A classifier's view of one buffer."""
 
     positions: Floats  # the rows, embedded
     closeness: Floats  # rows x nodes: minus the squared distance
@@ -29,11 +29,12 @@ class Reading:
     best: Ints
     confidence: Floats
     margin: Floats  # the best class's lead, from 0 to about 1: the lower, the more worth asking
+    support: Floats  # the best class's vote: about 1 among its nodes, and lower away from them
 
     @classmethod
     def from_votes(cls, positions: Floats, closeness: Floats, probabilities: Floats) -> "Reading":
         best, first, second = top_two(probabilities)
-        return cls(positions, closeness, probabilities, best, first, first - second)
+        return cls(positions, closeness, probabilities, best, first, first - second, first)
 
 
 def top_two(scores: Floats) -> tuple[Ints, Floats, Floats]:
@@ -75,6 +76,9 @@ class Classifier(ABC):
     def self_teach(self, points: Floats, classes: Ints) -> None:  # noqa: B027
         """Learn from the classifier's own predictions, if the method does."""
 
+    def outdate(self, classes: list[int]) -> None:  # noqa: B027
+        """Stop believing the examples of these classes, if the method can: they have drifted."""
+
     @abstractmethod
     def embed(self, points: Floats) -> Floats:
         """Map points to the space of `nodes`: float32, around the origin, safe to square."""
@@ -94,6 +98,17 @@ class Classifier(ABC):
     @abstractmethod
     def drawing(self) -> tuple[Floats, Ints]:
         """Return the nodes as points (not embedded), and the edges as pairs of nodes."""
+
+    def held_out(self, rows: Ints) -> tuple[Floats, Floats]:
+        """Return these examples' squared distance to the nearest node, and their `support`.
+
+        Both as if the example had not been learned, so far as the method can tell.
+        """
+        reading = self.read(self.examples.points[rows])
+        squared = -reading.closeness
+        # A node at no distance is the example itself.
+        itself = squared <= 1e-5 * squared_norms(reading.positions)[:, None]
+        return np.where(itself, np.inf, squared).min(axis=1), reading.support
 
     def doubts(self) -> tuple[Floats, Ints]:
         """Return how doubtful each example's label is, from 0 to 1, and its likeliest class."""

@@ -34,6 +34,11 @@ class Examples:
     def counts(self) -> Ints:
         return np.bincount(self.classes, minlength=len(self.names))
 
+    def numbers(self, labels: list[str]) -> Ints:
+        """Return each label's class, or -1 if there is no such class."""
+        number = {name: index for index, name in enumerate(self.names.tolist())}
+        return np.array([number.get(label, -1) for label in labels], np.int64)
+
     def append(self, keys: Ints, vectors: Vectors, labels: list[str]) -> None:
         """Add rows. New classes take the next numbers, and the others keep theirs."""
         number = {name: index for index, name in enumerate(self.names.tolist())}

@@ -121,7 +121,9 @@ def _fold(vectors: Vectors) -> Vectors:
 
 def _bits(values: Floats) -> Ints:
     # Adding zero turns -0.0 into 0.0.
-    return (values + np.float32(0)).view(np.uint32).astype(np.uint64)
+    bits = (values + np.float32(0)).view(np.uint32)
+    # Round numbers end in zero bits, which would waste as many of the hash's.
+    return (bits ^ (bits >> np.uint32(16)) ^ (bits >> np.uint32(24))).astype(np.uint64)
 
 
 def _hash(columns: Ints) -> Ints:
@@ -129,7 +131,8 @@ def _hash(columns: Ints) -> Ints:
     mixed = (columns.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
     mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return (mixed ^ (mixed >> np.uint64(31))) | np.uint64(1)
+    hashes: Ints = (mixed ^ (mixed >> np.uint64(31))) | np.uint64(1)
+    return hashes
 
 
 @lru_cache(maxsize=4)

@@ -114,7 +114,8 @@ class Learner:
         if not (len(self._model.examples) and vectors.shape[0]):
             return np.full(vectors.shape[0], None, object)
         best = [self._model.classifier.read(points).best for _, points in self._buffers(vectors)]
-        return self._model.examples.names[np.concatenate(best)]
+        labels: Labels = self._model.examples.names[np.concatenate(best)]
+        return labels
 
     # Changing the model
 
@@ -135,7 +136,8 @@ class Learner:
 
     def retract(self, keys: Any) -> None:
         """Forget the examples with these keys. Unknown keys are ignored."""
-        self._model.retract(check_keys(keys))
+        if len(points := self._model.retract(check_keys(keys))):
+            self._stream.forget(points)
 
     def rename(self, old: object, new: object) -> None:
         """Rename a class, or merge it into `new` if that exists. An unknown `old` is ignored."""

@@ -5,9 +5,10 @@ from dataclasses import asdict
 import numpy as np
 
 from a2ing.errors import UserError
-from a2ing.learning.arrays import Bools, Ints
+from a2ing.learning.arrays import Bools, Floats, Ints
 from a2ing.learning.classifier import Classifier
 from a2ing.learning.clusters import SuspectedClasses
+from a2ing.learning.drift import Drift
 from a2ing.learning.examples import Examples
 from a2ing.learning.inputs import Vectors, as_points, as_stored, fingerprints
 from a2ing.learning.pending import Pending
@@ -25,6 +26,7 @@ class Model:
         self.width = self.examples.points.shape[1]
         self.classifier = classifier(settings, self.examples)
         self.pending = Pending(self.width)
+        self.drift = Drift()
         self.suspected = SuspectedClasses(self.width)
         self.revision = 0  # rises when the classifier changes; for caches, and not stored
 
@@ -33,19 +35,27 @@ class Model:
         rows = np.array(sorted({key: row for row, key in enumerate(keys.tolist())}.values()))
         rows, corrected = self._news(rows, labels, keys, prints)
         self._check_room(corrected, {labels[row] for row in rows})
+        asked = self.pending.holds(prints)
         self.pending.answer(prints, labels)
         self._remove(corrected)
         for start in range(0, len(rows), LESSON):
             lesson, first = rows[start : start + LESSON], len(self.examples)
             taught = as_stored(vectors[lesson])
+            answers = lesson[asked[lesson]]
+            if first and len(answers):
+                self._watch_for_drift(vectors[answers], [labels[row] for row in answers])
             self.examples.append(keys[lesson], taught, [labels[row] for row in lesson])
             points = self.examples.points[first:]
             self.classifier.learn(first)
             self.revision += 1
             self.suspected.note_answers(self, points)
 
-    def retract(self, keys: Ints) -> None:
-        self._remove(np.isin(self.examples.keys, keys))
+    def retract(self, keys: Ints) -> Floats:
+        """Returns the points that left."""
+        leaving = np.isin(self.examples.keys, keys)
+        points = self.examples.points[leaving]
+        self._remove(leaving)
+        return points
 
     def rename(self, old: str, new: str) -> None:
         names = self.examples.names.tolist()
@@ -58,8 +68,7 @@ class Model:
 
     def self_teach(self, vectors: Vectors, labels: list[str]) -> None:
         # A class may have been retracted or renamed since it was predicted.
-        number = {name: index for index, name in enumerate(self.examples.names.tolist())}
-        classes = np.array([number.get(label, -1) for label in labels], np.int64)
+        classes = self.examples.numbers(labels)
         if (known := classes >= 0).any():
             points = as_points(vectors[known], self.settings.metric)
             self.classifier.self_teach(points, classes[known])
@@ -82,6 +91,7 @@ class Model:
             "examples": self.examples.state(),
             "classifier": self.classifier.state(),
             "pending": self.pending.state(),
+            "drift": self.drift.state(),
             "suspected": self.suspected.state(),
         }
 
@@ -89,6 +99,7 @@ class Model:
         self.examples.restore(tree["examples"])
         self.classifier.restore(tree["classifier"])
         self.pending.restore(tree["pending"])
+        self.drift.restore(tree["drift"], len(self.examples.names))
         self.suspected.restore(tree["suspected"])
 
     def _news(self, rows: Ints, labels: list[str], keys: Ints, prints: Ints) -> tuple[Ints, Bools]:
@@ -107,6 +118,14 @@ class Model:
                 del row_of[key]
         return np.array(list(row_of.values()), np.int64), corrected
 
+    def _watch_for_drift(self, vectors: Vectors, labels: list[str]) -> None:
+        reading = self.classifier.read(as_points(vectors, self.settings.metric))
+        classes = self.examples.numbers(labels)
+        known = classes >= 0
+        odds, counts = reading.probabilities[known], self.examples.counts
+        if changed := self.drift.weigh(odds, classes[known], counts):
+            self.classifier.outdate(changed)
+
     def _check_room(self, leaving: Bools, labels: set[str]) -> None:
         staying = np.bincount(self.examples.classes[~leaving]).nonzero()[0]
         count = len(labels.union(self.examples.names[staying].tolist()))
@@ -124,4 +143,5 @@ class Model:
     def _relearn(self) -> None:
         self.examples.drop_empty_classes()
         self.classifier.relearn()
+        self.drift = Drift()
         self.revision += 1

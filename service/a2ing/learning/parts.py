@@ -27,6 +27,7 @@ class Buffer:
 class Novelty(NamedTuple):
     novel: Bools
     score: Floats  # from 0 to 1, and above 0.5 where novel
+    alarm: bool = False  # the stream holds more strange rows than chance allows
 
 
 class Allowance(NamedTuple):
@@ -50,6 +51,9 @@ class Part:
 
     def __init__(self, model: "Model", buffer_size: int) -> None:
         self.buffer_size = buffer_size
+
+    def forget(self, points: Floats) -> None:
+        """These points were retracted, and must leave the state."""
 
     def state(self) -> Tree:
         return {}

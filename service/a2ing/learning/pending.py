@@ -1,5 +1,6 @@
 """Label requests that await an answer, and the accuracy that the random ones reveal."""
 
+from collections import OrderedDict
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,9 +9,10 @@ from a2ing.learning.arrays import Bools, Floats, Ints, stored
 from a2ing.learning.results import RANDOM
 from a2ing.storage import Tree
 
-PLACES = 256  # requests whose position is kept, so as not to ask the same thing again
-MAX_AUDITS = 1000  # unanswered random requests
-ACCURACY_WINDOW = 200  # answered ones
+PLACES = 128  # requests whose position is kept, so as not to ask the same thing again
+MAX_REQUESTS = 2000
+ACCURACY_WINDOW = 200  # answers to random requests
+LEAST_OUTCOMES = 20  # fewer say too little to be reported
 
 
 @dataclass(frozen=True)
@@ -48,46 +50,53 @@ class Places:
 class Pending:
     def __init__(self, width: int) -> None:
         self.places = Places.none(width)
-        self._audits: dict[int, str] = {}  # a random request's fingerprint -> the label predicted
+        # By fingerprint: the label predicted if the request was random, and None if not.
+        self._requests: OrderedDict[int, str | None] = OrderedDict()
         self._outcomes: list[bool] = []
 
     @property
     def live_accuracy(self) -> float | None:
-        return sum(self._outcomes) / len(self._outcomes) if self._outcomes else None
+        if len(self._outcomes) < LEAST_OUTCOMES:
+            return None
+        return sum(self._outcomes) / len(self._outcomes)
 
     def open(
         self, prints: Ints, points: Floats, reasons: list[int], predicted: list[str | None]
     ) -> None:
         self.places = self.places.plus(prints, points)
         for fingerprint, reason, label in zip(prints.tolist(), reasons, predicted, strict=True):
-            if reason == RANDOM and label is not None:
-                self._audits[fingerprint] = label
-                if len(self._audits) > MAX_AUDITS:
-                    del self._audits[next(iter(self._audits))]
+            self._requests[fingerprint] = label if reason == RANDOM else None
+        while len(self._requests) > MAX_REQUESTS:
+            self._requests.popitem(last=False)
+
+    def holds(self, prints: Ints) -> Bools:
+        return np.array([fingerprint in self._requests for fingerprint in prints.tolist()], bool)
 
     def answer(self, prints: Ints, labels: list[str]) -> None:
         for fingerprint, label in zip(prints.tolist(), labels, strict=True):
-            if fingerprint in self._audits:
-                self._outcomes.append(self._audits.pop(fingerprint) == label)
+            if (predicted := self._requests.pop(fingerprint, None)) is not None:
+                self._outcomes.append(predicted == label)
         del self._outcomes[:-ACCURACY_WINDOW]
         self.places = self.places.minus(prints)
 
     def withdraw(self, prints: Ints) -> None:
         for fingerprint in prints.tolist():
-            self._audits.pop(fingerprint, None)
+            self._requests.pop(fingerprint, None)
         self.places = self.places.minus(prints)
 
     def rename(self, old: str, new: str) -> None:
-        self._audits = {key: new if label == old else label for key, label in self._audits.items()}
+        self._requests.update({key: new for key, label in self._requests.items() if label == old})
 
     def state(self) -> Tree:
         return {
             "places": self.places.state(),
-            "audits": [list(audit) for audit in self._audits.items()],
+            "requests": [list(request) for request in self._requests.items()],
             "outcomes": np.array(self._outcomes, bool),
         }
 
     def restore(self, tree: Tree) -> None:
         self.places = Places.restore(tree["places"], self.places.points.shape[1])
-        self._audits = {int(fingerprint): str(label) for fingerprint, label in tree["audits"]}
+        self._requests = OrderedDict(
+            (int(fingerprint), label and str(label)) for fingerprint, label in tree["requests"]
+        )
         self._outcomes = stored(tree, "outcomes", np.bool_, None).tolist()

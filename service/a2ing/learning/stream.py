@@ -52,6 +52,10 @@ class Stream:
         """The model has heard of these requests, so the stream need not remember them."""
         self.unconfirmed = self.unconfirmed.minus(prints)
 
+    def forget(self, points: Floats) -> None:
+        for name in _PARTS:
+            getattr(self, name).forget(points)
+
     def mark(self) -> tuple["Stream", object]:
         return self._copy(), self._rng.bit_generator.state
 

@@ -1,0 +1,101 @@
+"""The map from points to positions, in which Euclidean distance tells the classes apart."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from a2ing.learning.arrays import Bools, Floats, squared_norms, stored
+from a2ing.learning.inputs import unit_length
+from a2ing.storage import Tree
+
+MAX_ROOTS = 2
+SPREAD = 0.75  # the mean squared length of a position, before the bandwidth is tuned
+FAR = 400.0  # beyond this squared length, distance grows only with its logarithm
+_LARGEST = np.float32(1e9)
+_TINY = 1e-18
+
+
+@dataclass(frozen=True)
+class Space:
+    """Reshape each feature, centre and scale it, then mix the features."""
+
+    origin: Floats
+    roots: int  # square roots taken of the distance from the origin: they tame counts and skew
+    unit: bool  # whether rows are then set to unit length
+    centre: Floats
+    scales: Floats
+    mixing: Floats | None = None
+
+    @classmethod
+    def around(
+        cls, points: Floats, roots: int = 0, unit: bool = False, standardise: bool = False
+    ) -> "Space":
+        """Fit a space in which `points` lie around the origin, with the usual spread."""
+        ones = np.ones(points.shape[1], np.float32)
+        space = cls(points.min(axis=0), roots, unit, ones, ones)
+        shaped = space._shape(points)
+        centre = shaped.mean(axis=0, dtype=np.float64).astype(np.float32)
+        shaped = shaped - centre
+        variances = np.einsum("ij,ij->j", shaped, shaped) / np.float64(len(points))
+        scales = ones.astype(np.float64)
+        if standardise:
+            # The range keeps a feature that is nearly always the same from being blown up.
+            sizes = np.maximum(np.sqrt(variances), np.ptp(shaped, axis=0) / 6)
+            scales /= np.where(sizes > _TINY, sizes, max(sizes.max(), _TINY))
+        # If the points are all the same, every other point is far away.
+        scales *= np.sqrt(SPREAD / max(variances @ scales**2, _TINY**2))
+        return replace(space, centre=centre, scales=_bounded(scales))
+
+    def stretched(self, factors: Floats | float) -> "Space":
+        return replace(self, scales=_bounded(self.scales.astype(np.float64) * factors))
+
+    def embed(self, points: Floats) -> Floats:
+        positions: Floats = self._shape(points) - self.centre
+        positions *= self.scales
+        if not np.abs(positions).max(initial=0) <= _LARGEST:
+            np.clip(positions, -_LARGEST, _LARGEST, out=positions)
+        if self.mixing is not None:
+            positions = positions @ self.mixing
+        lengths = squared_norms(positions)
+        if lengths.max(initial=0) > FAR:
+            # Draw far rows in, in order, to where float32 still resolves their distances.
+            excess = np.sqrt(np.maximum(lengths / FAR, 1))
+            positions *= ((1 + np.log(excess)) / excess)[:, None]
+        return positions
+
+    def state(self) -> Tree:
+        return dict(vars(self))
+
+    @classmethod
+    def restore(cls, tree: Tree, width: int) -> "Space":
+        origin, centre, scales = (
+            stored(tree, name, np.float32, width) for name in ("origin", "centre", "scales")
+        )
+        if tree["roots"] not in range(MAX_ROOTS + 1):
+            raise ValueError("the number of roots is out of range")
+        mixed = tree["mixing"] is not None
+        mixing = stored(tree, "mixing", np.float32, width, width) if mixed else None
+        return cls(origin, int(tree["roots"]), bool(tree["unit"]), centre, scales, mixing)
+
+    def _shape(self, points: Floats) -> Floats:
+        if not (self.roots or self.unit):
+            return points
+        shaped = points - self.origin
+        if self.roots:
+            sizes = np.abs(shaped)
+            for _ in range(self.roots):
+                np.sqrt(sizes, out=sizes)
+            np.copysign(sizes, shaped, out=shaped)
+        return unit_length(shaped) if self.unit else shaped
+
+
+def ordinary(points: Floats) -> Bools:
+    """Mark all rows but a few that lie so far out that they would set every scale."""
+    lengths = squared_norms(points - np.median(points[:: 1 + len(points) // 64], axis=0))
+    kept: Bools = lengths <= 100 * np.float64(np.quantile(lengths, 0.9, method="lower"))
+    return kept if lengths[kept].any() else np.ones(len(points), bool)
+
+
+def _bounded(scales: Floats) -> Floats:
+    bounded: Floats = np.minimum(scales, 1 / _TINY).astype(np.float32)
+    return bounded
