@@ -1,0 +1,1 @@
+../../helm/a2ing/files/alerts.yaml

@@ -1,0 +1,3 @@
+kafka:
+  bootstrapServers: kafka:9092
+dimension: 64

@@ -1,0 +1,130 @@
+# Only kafka.bootstrapServers and dimension are required. See docs/kubernetes.md.
+
+kafka:
+  # "host:port,host:port", or a list.
+  bootstrapServers: null
+  sasl:
+    # Naming a Secret turns SASL on.
+    existingSecret: ""
+    mechanism: SCRAM-SHA-512
+    # For a Secret that holds only the password, as Strimzi's does.
+    username: ""
+    usernameKey: username
+    passwordKey: password
+  tls:
+    # Left null, TLS is on if SASL or either Secret below is set.
+    enabled: null
+    # Without it, the image's public authorities are trusted.
+    ca: {existingSecret: "", key: ca.crt}
+    client: {existingSecret: "", certificateKey: tls.crt, privateKeyKey: tls.key}
+  # Other librdkafka properties, such as client.rack. These are not kept secret.
+  properties: {}
+
+# The length of a vector.
+dimension: null
+# The consumer group and topic prefix, which identify the model. Default: NAMESPACE.RELEASE.
+name: null
+# Other names for single topics, such as {features: embeddings}.
+topics: {}
+
+# Pinned in the stored model. Left null, they follow it.
+method: null
+metric: null
+maxNodes: null
+maxClasses: null
+
+# Left null, these have the defaults that `a2ing serve --help` shows.
+format: null
+labelBudget: null
+maxPending: null
+requestTtlSeconds: null
+minLabels: null
+bufferSize: null
+commitIntervalSeconds: null
+checkpointIntervalSeconds: null
+partitions: null
+startupTimeoutSeconds: null
+logLevel: null
+
+image:
+  repository: a2ing
+  # Default: the chart's appVersion. A digest takes precedence.
+  tag: ""
+  digest: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# Replicas beyond the number of feature partitions stand by.
+replicaCount: 2
+# BLAS gets one thread for each whole CPU of the limit.
+resources:
+  requests: {cpu: 250m, memory: 384Mi}
+  limits: {cpu: 1, memory: 1Gi}
+podDisruptionBudget:
+  enabled: true
+  maxUnavailable: 1
+
+# Needs KEDA.
+autoscaling:
+  enabled: false
+  minReplicas: 1
+  maxReplicas: 6
+  # Unread records for each replica.
+  lagThreshold: 50000
+
+# Each `enabled` left null is on if the cluster has the Prometheus Operator.
+monitoring:
+  # The labels by which your Prometheus selects monitors and rules.
+  labels: {}
+  serviceMonitor:
+    enabled: null
+    interval: 30s
+  prometheusRule:
+    enabled: null
+    # Where your copy of docs/runbook.md is published.
+    runbookUrl: docs/runbook.md
+    # By alert name, such as {A2ingRequestsUnanswered: {for: 3d}, A2ingDown: {enabled: false}}.
+    overrides: {}
+  dashboard:
+    enabled: null
+    labels: {grafana_dashboard: "1"}
+
+networkPolicy:
+  enabled: false
+  # Lists of NetworkPolicy peers. An empty list allows any.
+  metricsFrom: [{namespaceSelector: {}}]
+  consoleFrom: [{podSelector: {}}]
+  kafkaTo: []
+  # Default: the ports of kafka.bootstrapServers.
+  kafkaPorts: []
+  extraEgress: []
+
+console:
+  enabled: false
+  # Required: the token that people sign in with.
+  token: {existingSecret: "", key: token}
+  # Hosts whose images the page may load.
+  imageHosts: []
+  # Its own `sasl` or `tls` values, laid over the workers': it needs other ACLs than they do.
+  kafka: {}
+  resources:
+    requests: {cpu: 50m, memory: 256Mi}
+    limits: {cpu: 1, memory: 1Gi}
+
+# The rest applies to workers and to the console.
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 10001
+  runAsGroup: 10001
+  fsGroup: 10001
+  seccompProfile: {type: RuntimeDefault}
+serviceAccountName: ""
+priorityClassName: ""
+podLabels: {}
+podAnnotations: {}
+nodeSelector: {}
+tolerations: []
+affinity: {}
+extraEnv: []
+extraVolumes: []
+extraVolumeMounts: []
