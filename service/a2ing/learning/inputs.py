@@ -123,7 +123,8 @@ def _bits(values: Floats) -> Ints:
     # Adding zero turns -0.0 into 0.0.
     bits = (values + np.float32(0)).view(np.uint32)
     # Round numbers end in zero bits, which would waste as many of the hash's.
-    return (bits ^ (bits >> np.uint32(16)) ^ (bits >> np.uint32(24))).astype(np.uint64)
+    mixed: Ints = bits ^ (bits >> np.uint32(16)) ^ (bits >> np.uint32(24))
+    return mixed.astype(np.uint64)
 
 
 def _hash(columns: Ints) -> Ints:

@@ -28,6 +28,7 @@ class Novelty(NamedTuple):
     novel: Bools
     score: Floats  # from 0 to 1, and above 0.5 where novel
     alarm: bool = False  # the stream holds more strange rows than chance allows
+    sure: float = 0.5  # rows that score above this are clustered during an alarm
 
 
 class Allowance(NamedTuple):

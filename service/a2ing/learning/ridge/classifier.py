@@ -31,6 +31,8 @@ class RidgeClassifier(Classifier):
 
     _space: Space
     _vote: Vote
+    _doubts: Floats
+    _outdated: Bools
 
     def __init__(self, settings: Settings, examples: Examples) -> None:
         super().__init__(settings, examples)
@@ -137,8 +139,8 @@ class RidgeClassifier(Classifier):
     def _reset(self) -> None:
         self._graph = Graph()
         self._keys = self.examples.keys
-        self._doubts: Floats = np.empty(0, np.float32)
-        self._outdated: Bools = np.empty(0, bool)
+        self._doubts = np.empty(0, np.float32)
+        self._outdated = np.empty(0, bool)
         self._calibration = Calibration()
         self._lessons: list[int] = []  # the nodes at the last refit, then each batch since
         self._until_tuning = 0
