@@ -3,7 +3,7 @@
 The bare script loads the whole file with one library call and checks nothing. Then it calls
 `observe` and prints nothing, or produces `{vector}` messages. Both are whole processes.
 
-    python -m benchmarks.files [--rows 100000] [--no-send]
+    python -m benchmarks.files [--rows 50000] [--no-send]
 
 KAFKA_TEST_BROKER names a broker to use in place of a new one.
 """
@@ -108,7 +108,7 @@ def compare(name, files, bare_work, option, target):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=100_000, help="rows in the large files")
+    parser.add_argument("--rows", type=int, default=50_000, help="rows in the large files")
     parser.add_argument("--no-send", action="store_true", help="start no Kafka broker")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:

@@ -45,6 +45,8 @@ def command(settings: Settings, source: Source) -> None:
         layout = expected = _expected_layout(clients, existing)
 
         spool = Spool(file, source.path.name, FORMATS[settings.format])
+        # Made now, so that its producer connects while the file is being checked.
+        delivery = Delivery(clients, spool)
         with open_batches(source, expected, activity="Checking") as batches:
             for batch in batches:
                 spool.add(batch)
@@ -57,7 +59,6 @@ def command(settings: Settings, source: Source) -> None:
             click.echo(f"Created the topics of the deployment {settings.name!r}.", err=True)
         if (layout.names, layout.first_index) != (expected.names, expected.first_index):
             _record(clients, layout)
-        delivery = Delivery(clients, spool)
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: delivery.stop("interrupted"))
         with progress_bar("Sending") as advance:

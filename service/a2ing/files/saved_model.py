@@ -20,19 +20,6 @@ class _FileState(msgspec.Struct):
     version: int = 0
 
 
-def saved_layout(tree: Tree) -> Layout:
-    """The columns that a saved model was taught with."""
-    state = _file_state(tree)
-    return Layout(tree["model"]["settings"]["dimension"], state.names, state.first_index)
-
-
-def _file_state(tree: Tree) -> _FileState:
-    try:
-        return msgspec.convert(tree.get("files", {}), _FileState)
-    except msgspec.ValidationError as error:
-        raise UnreadableState(f"the stored model is malformed ({error})") from error
-
-
 @dataclass
 class SavedModel:
     """`layout` makes later files line up with the first. `version` counts the labels learned."""
@@ -51,7 +38,12 @@ class SavedModel:
         tree = storage.read_file(path)
         learner = Learner.from_state(tree)
         rest = {key: value for key, value in tree.items() if key not in ("model", "stream")}
-        return cls(path, learner, saved_layout(tree), _file_state(tree).version, loaded_at, rest)
+        try:
+            state = msgspec.convert(tree.get("files", {}), _FileState)
+        except msgspec.ValidationError as error:
+            raise UnreadableState(f"the model {path} is malformed ({error})") from error
+        layout = Layout(learner.settings.dimension, state.names, state.first_index)
+        return cls(path, learner, layout, state.version, loaded_at, rest)
 
     def check_writable(self) -> None:
         folder = self.path.resolve().parent
