@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 POOL = 256  # the latest novel records
 REGROUP_AFTER = 0.2  # the share of the pool that is new
 LEAST_CLUSTER = 4
-LEAST_SIGHTING = 16
+LEAST_SHARE = 0.04  # of the pool
+LEAST_SIGHTING = 12
 EXAMPLES = 5
 PATIENCE = 2000  # records without an alarm, after which the pool is emptied
 ID_LIMIT = 2**53  # so that JSON readers keep ids exact
@@ -36,14 +37,18 @@ class Clusters(Part):
         self._sighted: list[int] = []
         self._ungrouped = 0
         self._calm = 0
+        self._classes = 0
+        self._unexplained = 0  # how many of the latest records came after the latest class
 
     def assign(self, buffer: Buffer, novelty: Novelty) -> tuple[Ints, list[Sighting]]:
         cluster = np.zeros(len(buffer.points), np.int64)
         self._calm = 0 if novelty.alarm else self._calm + len(cluster)
         if self._calm > PATIENCE and len(self._ids):
             self._keep(NO_ROWS)
-        if not novelty.alarm or not len(rows := np.flatnonzero(novelty.novel)):
+        if not novelty.alarm or not len(rows := np.flatnonzero(novelty.score > novelty.sure)):
             return cluster, []
+        if self._classes != (classes := len(buffer.model.examples.names)):
+            self._classes, self._unexplained = classes, 0
         # Of a very large buffer, only the last rows enter the pool.
         self._add(buffer.points[rows[-POOL:]])
         positions = buffer.model.classifier.embed(self._points)
@@ -65,6 +70,8 @@ class Clusters(Part):
             "sighted": np.array(self._sighted, np.int64),
             "ungrouped": self._ungrouped,
             "calm": self._calm,
+            "classes": self._classes,
+            "unexplained": self._unexplained,
         }
 
     def restore(self, tree: Tree) -> None:
@@ -73,6 +80,7 @@ class Clusters(Part):
         self._first_ids = stored_indices(tree, "first_ids", ID_LIMIT, len(self._points))
         self._sighted = stored_indices(tree, "sighted", ID_LIMIT, None).tolist()
         self._ungrouped, self._calm = int(tree["ungrouped"]), int(tree["calm"])
+        self._classes, self._unexplained = int(tree["classes"]), int(tree["unexplained"])
         if not 0 <= self._ungrouped <= len(self._points):
             raise ValueError("the count of ungrouped records is out of range")
 
@@ -82,6 +90,7 @@ class Clusters(Part):
         self._ids = np.concatenate([self._ids, none])[-POOL:]
         self._first_ids = np.concatenate([self._first_ids, none])[-POOL:]
         self._ungrouped += len(points)
+        self._unexplained = min(self._unexplained + len(points), POOL)
 
     def _keep(self, rows: Ints) -> None:
         self._points, self._ids = self._points[rows], self._ids[rows]
@@ -90,7 +99,7 @@ class Clusters(Part):
     def _regroup(self, groups: Ints, rng: np.random.Generator) -> None:
         """Give each group the id that most of its members had, and new ids to the rest."""
         id_of = np.zeros(groups.max() + 1, np.int64)
-        large = np.bincount(groups) >= LEAST_CLUSTER
+        large = np.bincount(groups) >= max(LEAST_CLUSTER, LEAST_SHARE * len(groups))
         claims = Counter(zip(groups.tolist(), self._first_ids.tolist(), strict=True))
         for (number, old), _ in claims.most_common():
             if old and large[number] and not id_of[number] and old not in id_of:
@@ -107,8 +116,8 @@ class Clusters(Part):
         """Report each large cluster once, with the buffer's rows that are nearest its centre."""
         sightings = []
         for new in sorted(set(cluster.tolist()) - {0, *self._sighted}):
-            if len(members := pool[self._ids == new]) >= LEAST_SIGHTING:
-                rows = np.flatnonzero(cluster == new)
+            if np.count_nonzero(self._ids[-self._unexplained :] == new) >= LEAST_SIGHTING:
+                members, rows = pool[self._ids == new], np.flatnonzero(cluster == new)
                 central = closeness(members.mean(axis=0)[None], positions[rows])[0]
                 examples = rows[np.argsort(-central)[:EXAMPLES]]
                 sightings.append(Sighting(new, examples.tolist(), len(members)))

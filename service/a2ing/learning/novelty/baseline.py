@@ -17,7 +17,7 @@ VOTE_WEIGHT = 3
 LEAST_SPREAD = 0.03
 TIE = 1e-3  # scores this close differ only by rounding
 UPPER_SHARE, ODD_SHARE, RARE_SHARE = 0.4, 0.1, 0.01
-ODD_Z, RARE_Z = 1.28, 2.33  # where a normal distribution leaves those shares
+ODD_Z = 1.28  # where a normal distribution leaves the odd share
 
 
 def strangeness(gaps: Floats, support: Floats) -> Floats:
@@ -32,6 +32,13 @@ def measure(reading: Reading) -> tuple[Floats, Floats]:
     return gaps, strangeness(gaps, reading.support)
 
 
+def held_out_strangeness(model: "Model", rows: Ints) -> Floats:
+    """Score these examples as if they had not been taught."""
+    gaps, support = model.classifier.held_out(rows)
+    gaps = np.where(np.isfinite(gaps), np.maximum(gaps, SAME_PLACE), SAME_PLACE)
+    return strangeness(gaps, support)
+
+
 class Baseline(NamedTuple):
     """Of known records 40% are stranger than `upper`, 10% than `odd`, and 1% than `rare`."""
 
@@ -41,25 +48,22 @@ class Baseline(NamedTuple):
     spread: float
 
     @classmethod
-    def of_sample(cls, scores: Floats, caution: float = 0.0) -> "Baseline":
-        """`caution` raises the marks by that many standard errors."""
+    def of_sample(cls, scores: Floats) -> "Baseline":
+        """Each mark is raised by its standard error, or a small sample would cause alarms."""
         ordered, size = np.sort(scores), len(scores)
 
-        def mark(share: float, caution: float = caution) -> float:
-            share -= caution * math.sqrt(share * (1 - share) / size)
+        def mark(share: float, errors: int = 1) -> float:
+            share -= errors * math.sqrt(share * (1 - share) / size)
             return float(ordered[min(int((1 - share) * size), size - 1)])
 
         # From the upper half only, since repeated records pile up at the bottom.
         spread = max((mark(0.05, 0) - mark(0.35, 0)) / 1.26, LEAST_SPREAD)
         upper, odd, rare = (mark(share) + TIE for share in (UPPER_SHARE, ODD_SHARE, RARE_SHARE))
-        return cls(upper, odd, max(rare, odd + (RARE_Z - ODD_Z) * spread), spread)
+        return cls(upper, odd, max(rare, odd + spread / 2), spread)
 
     @classmethod
     def of_model(cls, model: "Model") -> "Baseline":
-        """Judge examples as if they had not been taught."""
-        gaps, support = model.classifier.held_out(_fair_sample(model.examples.classes))
-        gaps = np.where(np.isfinite(gaps), np.maximum(gaps, SAME_PLACE), SAME_PLACE)
-        return cls.of_sample(strangeness(gaps, support), caution=1)
+        return cls.of_sample(held_out_strangeness(model, _fair_sample(model.examples.classes)))
 
     def standardise(self, scores: Floats) -> Floats:
         """Put scores on the scale of a standard normal distribution of known records."""
@@ -69,10 +73,11 @@ class Baseline(NamedTuple):
 def _fair_sample(classes: Ints) -> Ints:
     """Pick the newest examples, because the cap has thinned out the ordinary ones among the rest.
 
-    Classes that were taught before all of those, as from a sorted file, add their own newest.
+    If they miss whole classes, as from a sorted file, pick the newest of each class instead.
     """
     order, counts = np.argsort(classes, kind="stable"), np.bincount(classes)
     quotas = np.bincount(classes[-HELD_OUT:], minlength=len(counts))
-    quotas = np.where(quotas, quotas, counts * HELD_OUT // len(classes))
+    if counts[quotas == 0].sum() > ODD_SHARE * len(classes):
+        quotas = np.ceil(counts * HELD_OUT / len(classes)).astype(np.int64)
     first_picked = np.cumsum(counts) - quotas
     return order[np.arange(len(classes)) >= first_picked[classes[order]]]

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special
 
 from a2ing.learning.arrays import Floats, closeness
+from a2ing.learning.nearest import nearest
 from a2ing.learning.novelty.baseline import ODD_SHARE, ODD_Z
 
 COMPANIONS = 8
@@ -23,7 +24,16 @@ class Clues(NamedTuple):
     constant: Floats | float
 
 
-WEIGHTS = Clues(1.32, 0.91, 0.75, 1.31, -1.12, 0.96, 1.59)
+# Fitted by logistic regression: docs/novelty.md says on what.
+WEIGHTS = Clues(
+    strangeness=1.32,
+    strange_company=0.91,
+    any_company=0.75,
+    odd_share=1.31,
+    odd_strangeness=-1.12,  # the stranger the novel records are, the more it takes to be one
+    nodes_per_record=0.96,  # the fewer nodes, the less it means to have company
+    constant=1.59,
+)
 
 
 def log_odds(clues: Clues) -> Floats:
@@ -36,16 +46,17 @@ def gather(positions: Floats, gaps: Floats, z: Floats, count: int, node_count: i
     `gaps` are squared distances to the nearest node, and `z` is standardised strangeness.
     """
     size = len(positions)
-    apart = -closeness(positions[-count:], positions)
-    apart[np.arange(count), np.arange(size - count, size)] = np.inf
-    nearest = np.argpartition(apart, min(COMPANIONS, size) - 1, axis=1)[:, :COMPANIONS]
+    close = closeness(positions[-count:], positions)
+    close[np.arange(count), np.arange(size - count, size)] = -np.inf
+    others, close = nearest(close, min(COMPANIONS, size - 1))
     # A neighbour is company if the two are nearer to each other than to the nodes.
-    ratios = np.take_along_axis(apart, nearest, axis=1) ** 2 / (gaps[-count:, None] * gaps[nearest])
-    ties = np.exp(-ratios)
+    ties = np.exp(-(close**2) / (gaps[-count:, None] * gaps[others]))
+    strange_ties = ties * special.expit(2 * (z[others] - 1))
+    # Twenty imagined ordinary records steady the figures of a short context.
     odd = z[z > ODD_Z]
     return Clues(
         strangeness=np.clip(z[-count:], -1, 4),
-        strange_company=np.log(0.02 + (ties * special.expit(2 * z[nearest] - 2)).sum(axis=1)),
+        strange_company=np.log(0.02 + strange_ties.sum(axis=1)),
         any_company=ties.sum(axis=1),
         odd_share=np.log((len(odd) + 20 * ODD_SHARE) / (size + 20)),
         odd_strangeness=(np.minimum(odd, 6).sum() + 5 * 2) / (len(odd) + 5),

@@ -4,6 +4,7 @@ import numpy as np
 
 from a2ing.learning.arrays import Floats, distances
 from a2ing.learning.graph import Graph
+from a2ing.learning.nearest import nearest
 from a2ing.learning.paper.topology import Topology
 from a2ing.learning.parts import Buffer, Detector, Novelty
 
@@ -32,8 +33,8 @@ def get_unlabelled_graph(outsiders: Floats, radius: float) -> Topology:
     """Algorithm 1. The rows come shuffled, so the first two are its random starting nodes."""
     topology = Topology(Graph(radius), outsiders[:0], np.zeros(outsiders.shape[1], np.float32))
     for point, query in zip(outsiders, topology.queries(outsiders), strict=True):
-        nearest, lengths = topology.two_nearest(query) if len(topology) >= 2 else ([], [])
-        topology.update(point, 0, nearest, lengths)
+        pair, lengths = topology.two_nearest(query) if len(topology) >= 2 else ([], [])
+        topology.update(point, 0, pair, lengths)
     return topology
 
 
@@ -60,8 +61,7 @@ def distinguish_existing_novel(
 
 def _mean_distance(close: Floats, k: int) -> Floats:
     """The mean distance to the k nearest nodes."""
-    k = min(k, close.shape[1])
-    means: Floats = distances(np.partition(close, -k, axis=1)[:, -k:]).mean(axis=1)
+    means: Floats = distances(nearest(close, k)[1]).mean(axis=1)
     return means
 
 

@@ -19,6 +19,7 @@ from a2ing.learning.arrays import (
 from a2ing.learning.classifier import Classifier, Nodes, Reading
 from a2ing.learning.examples import Examples
 from a2ing.learning.graph import RADIUS_RATE, Graph, survivors
+from a2ing.learning.nearest import nearest
 from a2ing.learning.paper.topology import Topology
 from a2ing.learning.settings import Settings, check_integer
 from a2ing.storage import Tree
@@ -132,12 +133,12 @@ class PaperClassifier(Classifier):
         rows = zip(points, topology.queries(points), classes.tolist(), keys.tolist(), strict=True)
         for point, query, label, key in rows:
             # The third case would absorb a class's first example, and so lose the class.
-            nearest, lengths = topology.two_nearest(query) if label in represented else ([], [])
+            pair, lengths = topology.two_nearest(query) if label in represented else ([], [])
             represented.add(label)
-            if topology.update(point, label, nearest, lengths):
+            if topology.update(point, label, pair, lengths):
                 self._founders.append(key)
-            if nearest:
-                topology.graph.adapt_radius(label, nearest[0], min(lengths[0], self._longest), rate)
+            if pair:
+                topology.graph.adapt_radius(label, pair[0], min(lengths[0], self._longest), rate)
         self._classes = np.array(topology.graph.classes, np.int64)
         if len(topology) > self.settings.max_nodes:
             self._thin()
@@ -158,8 +159,8 @@ class PaperClassifier(Classifier):
         """Return each row's K nearest nodes, nearest first."""
         count = self.settings.options["voters"]
         if self.settings.metric != "shared-neighbours":
-            return _highest(close, count)
-        shortlist = _highest(close, max(count, SHARED_NEIGHBOURS))
+            return nearest(close, count)[0]
+        shortlist = nearest(close, max(count, SHARED_NEIGHBOURS))[0]
         listed, place = np.unique(shortlist, return_inverse=True)
         positions = self.nodes.positions
         theirs = neighbour_sets(closeness(positions[listed], positions), SHARED_NEIGHBOURS)
@@ -174,16 +175,6 @@ class PaperClassifier(Classifier):
         np.add.at(votes, (np.arange(len(voters))[:, None], self._classes[voters]), weights)
         shares: Floats = votes / votes.sum(axis=1, keepdims=True)
         return shares
-
-
-def _highest(scores: Floats, count: int) -> Ints:
-    """Return the columns of each row's `count` highest scores, highest first."""
-    left, rows = scores.copy(), np.arange(len(scores))
-    columns = np.empty((len(scores), min(count, scores.shape[1])), np.int64)
-    for column in columns.T:
-        column[:] = left.argmax(axis=1)
-        left[rows, column] = -np.inf
-    return columns
 
 
 def _check_options(options: dict[str, Any]) -> None:

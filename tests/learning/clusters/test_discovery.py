@@ -1,0 +1,87 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+from sklearn.datasets import load_digits
+
+from a2ing import Learner
+from a2ing.storage import pack
+from tests.support.blobs import WIDTH, blobs, taught
+
+
+def discover(learner, X, batch=50):
+    """Return each row's cluster, and for each event the row of its first example."""
+    cluster, events = [], []
+    for start in range(0, len(X), batch):
+        result = learner.judge(X[start : start + batch])
+        cluster += result.cluster.tolist()
+        for sighting in result.sightings:
+            if learner.note_sighting(sighting.cluster, X[start:][sighting.rows]):
+                events.append(start + sighting.rows[0])
+    return np.array(cluster), events
+
+
+@pytest.mark.parametrize("batch", [1, 50, 200])
+def test_two_new_classes_get_a_cluster_and_an_event_each(batch):
+    X, y = blobs([0, 1, 2, 3, 4], 1000)
+    cluster, events = discover(taught(), X, batch)
+    assert sorted(y[events]) == [3, 4]
+    (one, ones), (other, others) = (Counter(cluster[y == c]).most_common(1)[0] for c in (3, 4))
+    assert 0 < min(one, other) < max(one, other) < 2**53
+    assert min(ones, others) > 150
+    assert np.mean(cluster[y < 3] > 0) < 0.01
+
+
+def test_two_new_digits_fall_into_a_few_pure_clusters():
+    X, y = load_digits(return_X_y=True)
+    rows, learner = np.random.default_rng(0).permutation(len(y)), Learner()
+    train, stream = rows[:900][y[rows[:900]] < 8], rows[900:]
+    learner.teach(X[train], y[train])
+    cluster = discover(learner, X[stream])[0]
+    members = [Counter(y[stream][cluster == number]) for number in set(cluster) - {0}]
+    assert 2 <= len(members) <= 8
+    assert sum(max(counts.values()) for counts in members) > 0.8 * np.count_nonzero(cluster) > 80
+
+
+def test_a_stationary_stream_has_no_events():
+    assert discover(taught(), blobs([0, 1, 2], 30_000)[0], 200)[1] == []
+
+
+def test_endless_noise_leaves_the_state_bounded_and_the_events_few():
+    learner, rng, sizes, events = taught(), np.random.default_rng(0), [], []
+    for _ in range(3):
+        events += discover(learner, rng.uniform(-30, 30, (5000, WIDTH)), 200)[1]
+        sizes.append(len(pack(learner.state())))
+    assert sizes[-1] < 1.05 * sizes[0]
+    assert len(events) <= 3
+
+
+def test_another_replicas_sighting_of_the_same_class_joins_the_first():
+    learner = taught()
+    assert learner.note_sighting(1, blobs([3], 5)[0])
+    assert not learner.note_sighting(1, blobs([3], 5)[0])
+    assert not learner.note_sighting(2, blobs([3], 5, seed=1)[0])
+    assert learner.note_sighting(3, blobs([4], 5)[0])
+
+
+def test_an_answer_retires_its_suspected_class_and_no_other():
+    learner = taught()
+    learner.note_sighting(1, blobs([3], 5)[0])
+    learner.note_sighting(2, blobs([4], 5)[0])
+    learner.teach(*blobs([0, 3], 6))
+    assert set(learner.model_state()["suspected"]["clusters"]) == {2}
+
+
+def test_a_late_sighting_of_a_class_that_was_just_learned_is_no_news():
+    learner = taught()
+    learner.teach(*blobs([3], 3))
+    assert not learner.note_sighting(1, blobs([3], 5)[0])
+
+
+def test_a_retracted_example_leaves_the_suspected_classes():
+    learner, X = taught(), blobs([3], 5)[0]
+    learner.teach(X[:1], ["0"], keys=[7])
+    assert learner.note_sighting(1, X)
+    learner.retract([7])
+    assert X[0].tobytes() not in pack(learner.model_state())
+    assert X[1].tobytes() in pack(learner.model_state())
