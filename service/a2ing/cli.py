@@ -1,6 +1,8 @@
 """The `a2ing` command. Subcommands load on demand, so each needs only its own extra."""
 
 import importlib
+import os
+import signal
 from typing import Any
 
 import click
@@ -19,7 +21,9 @@ COMMANDS = {
     "export": ("export", None, "Save a deployment's model and answers to a file."),
     "import": ("import_", None, "Load a saved model into a deployment."),
     "rebuild": ("rebuild", None, "Make a new model from the archived answers."),
+    "schema": ("schema", None, "Print the JSON Schema of a topic's messages."),
 }
+_LONG_RUNNING = ("serve", "console")
 
 
 class LazyGroup(click.Group):
@@ -34,6 +38,10 @@ class LazyGroup(click.Group):
         if cmd_name not in COMMANDS:
             return None
         module, extra, _ = COMMANDS[cmd_name]
+        if cmd_name in _LONG_RUNNING or os.getpid() == 1:
+            # Until the command sets its own. A container's first process would ignore the signal.
+            status = 0 if cmd_name in _LONG_RUNNING else 128 + signal.SIGTERM
+            signal.signal(signal.SIGTERM, lambda *_: os._exit(status))
         try:
             command: click.Command = importlib.import_module(f"a2ing.commands.{module}").command
         except ModuleNotFoundError as error:

@@ -60,6 +60,7 @@ class Metrics:
         self.live_accuracy = gauge("live_accuracy", "Accuracy on random requests; NaN if too few.")
         self.checkpoint_age = gauge("checkpoint_age_seconds", "Age of the newest checkpoint.")
         self.checkpoint_size = gauge("checkpoint_size_bytes", "Size of the newest checkpoint.")
+        self.checkpoint_interval = gauge("checkpoint_interval_seconds", "The setting of that name.")
         self.unsaved_age = gauge(
             "unsaved_changes_age_seconds", "How long a change has waited for a checkpoint, or 0."
         )

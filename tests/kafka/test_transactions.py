@@ -10,10 +10,9 @@ from confluent_kafka import Producer
 from tests.support.bad_input import GOOD
 from tests.support.deployment import Deployment, wait_for
 
-# The service, with `fault(real producer, arguments)` in place of one call of one producer method:
-# the first that comes after a prediction.
+# The service, with a fault in place of the first call of one producer method after a prediction.
 FAULTY_SERVICE = """
-import os, signal, time
+import os, signal, sys
 from confluent_kafka import KafkaError, KafkaException
 from a2ing.cli import main
 from a2ing.kafka.clients import Clients
@@ -29,11 +28,14 @@ class Faulty:
         Faulty.armed |= topic.endswith("predictions")
         self.real.produce(topic, *record, **details)
     def __getattr__(self, name):
-        if name == {method!r} and Faulty.armed and not Faulty.fired:
-            Faulty.fired = True
-            print("injected", flush=True, file=__import__("sys").stderr)
-            return lambda *arguments: (lambda call: {fault})(lambda: getattr(self.real, name)(*arguments))
-        return getattr(self.real, name)
+        real = getattr(self.real, name)
+        return (lambda *given: self.fault(lambda: real(*given))) if name == {method!r} else real
+    def fault(self, call):
+        if Faulty.fired or not Faulty.armed:
+            return call()
+        Faulty.fired = True
+        print("injected", flush=True, file=sys.stderr)
+        {fault}
 
 make = Clients.producer
 Clients.producer = lambda *arguments: Faulty(make(*arguments))

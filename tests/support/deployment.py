@@ -26,7 +26,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from a2ing import Learner
 from a2ing.kafka.clients import Clients
-from a2ing.settings import Settings
+from a2ing.settings import TOPIC_ROLES, Settings
 from tests.support.broker import free_port
 
 A2ING = [str(Path(sys.executable).with_name("a2ing"))]
@@ -51,7 +51,9 @@ class WorkerProcess:
         self.log_path = log
         environment = environment | {"A2ING_HTTP_PORT": str(self.port)}
         with log.open("wb") as output:
-            self.process = subprocess.Popen(command, env=environment, stderr=output)
+            self.process = subprocess.Popen(
+                command, env=environment, stderr=output, process_group=0
+            )
 
     @property
     def log(self):
@@ -92,7 +94,8 @@ class WorkerProcess:
         return self.process.wait(20)
 
     def kill(self):
-        self.process.kill()
+        if self.process.poll() is None:
+            os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
 
 
@@ -226,7 +229,9 @@ class Deployment:
 
     def clients(self):
         """The service's own clients, for tests of its parts."""
-        return Clients(Settings(self.name, {"bootstrap.servers": self.client["bootstrap.servers"]}))
+        renamed = {role: self.topic(role.replace("_", "-")) for role in TOPIC_ROLES}
+        kafka = {"bootstrap.servers": self.client["bootstrap.servers"]}
+        return Clients(Settings(self.name, kafka, renamed))
 
     def topic(self, role):
         return self.settings.get(f"{role.replace('-', '_')}_topic", f"{self.name}.{role}")

@@ -1,6 +1,4 @@
 import os
-import signal
-import threading
 from concurrent.futures import ThreadPoolExecutor, wait
 
 import click
@@ -9,6 +7,7 @@ from threadpoolctl import threadpool_limits
 
 from a2ing import endpoints, logs
 from a2ing.commands.options import MODEL, SERVICE, with_settings
+from a2ing.commands.signals import ending_on_signal
 from a2ing.kafka.worker import Worker
 from a2ing.settings import Settings
 
@@ -30,16 +29,14 @@ def command(settings: Settings) -> None:
         threadpool_limits(1)
 
     # The main thread only waits, so that a signal is handled even inside a stuck Kafka call.
-    ending = threading.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: ending.set())
-    running = ThreadPoolExecutor(1).submit(worker.run)
-    running.add_done_callback(lambda _: ending.set())
-    while not ending.wait(0.25):
-        pass
-    worker.stop()
-    if wait([running], _GRACE_SECONDS).not_done:
-        log.warning("stopped without an answer from Kafka; uncommitted work will be redone")
-        os._exit(0)
+    with ending_on_signal() as ending:
+        running = ThreadPoolExecutor(1).submit(worker.run)
+        running.add_done_callback(lambda _: ending.set())
+        while not ending.wait(0.25):
+            pass
+        worker.stop()
+        if wait([running], _GRACE_SECONDS).not_done:
+            log.warning("stopped without an answer from Kafka; uncommitted work will be redone")
+            os._exit(0)
     running.result()
     log.info("stopped")

@@ -48,6 +48,7 @@ class Worker:
         self.health = Health()
         self.metrics.ready.set_function(self.health.ready)
         self.metrics.max_pending.set(settings.max_pending)
+        self.metrics.checkpoint_interval.set(settings.checkpoint_interval_seconds)
         self._settings = settings
         self._manage_topics = manage_topics
         self._stop = threading.Event()
