@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from a2ing.learning.arrays import NO_ROWS, Floats, Ints, closeness, stored
+from a2ing.learning.arrays import Floats, Ints, closeness, stored
 from a2ing.learning.parts import Allowance, Asker, Buffer, Choice, Novelty
 from a2ing.learning.results import NOVEL, RANDOM, UNCERTAIN
 from a2ing.storage import Tree
@@ -40,15 +40,17 @@ class MarginAsker(Asker):
         self._doubtful: Floats = np.empty((0, model.width), np.float32)
 
     def choose(self, buffer: Buffer, novelty: Novelty, allowance: Allowance) -> Choice:
-        priority = (buffer.reading.margin - NOVELTY_BONUS * novelty.novel).astype(np.float32)
+        priority = buffer.reading.margin.astype(np.float32)
+        priority[novelty.novel] -= NOVELTY_BONUS
         earlier = self._priorities[-HISTORY:]
         self._priorities = np.concatenate([earlier, priority])
         if not allowance.asks:
             return Choice()
-        audits, probes = _checks(buffer, allowance)
+        checks, audits = _checks(buffer, allowance)
         cut = self._cut(buffer.model, allowance)
         listed = priority <= cut + SLACK
-        listed[audits] = listed[probes] = False
+        if len(checks):
+            listed[checks] = False
         if not allowance.known_asks:
             listed &= novelty.novel
         rows = listed.nonzero()[0]
@@ -58,11 +60,11 @@ class MarginAsker(Asker):
             self._priorities = np.concatenate([earlier, priority])
             rows = rows[priority[rows].argsort()]
             rows = rows[(priority[rows] <= cut) | (novelty.novel[rows] & (cut >= CERTAIN))]
-        rows = np.concatenate([audits, probes, rows])
-        if not len(rows):
+        if not (len(rows) or len(checks)):
             return Choice()
+        rows = np.concatenate([checks, rows])
         reasons = np.where(novelty.novel[rows], NOVEL, UNCERTAIN)
-        reasons[: len(audits)] = RANDOM
+        reasons[:audits] = RANDOM
         known = reasons != NOVEL
         allowed = (~known | (known.cumsum() <= allowance.known_asks)).nonzero()[0][: allowance.asks]
         return Choice(rows[allowed], reasons[allowed])
@@ -81,7 +83,9 @@ class MarginAsker(Asker):
         """The priority to ask below. It loosens as credit builds up, which leaves a reserve."""
         share = min(1.0, allowance.rate * (IDLE_SHARE + allowance.credit / RESERVE))
         rank = int(share * (len(self._priorities) - 1))
-        cut = float(np.partition(self._priorities, rank)[rank])
+        ordered = self._priorities.copy()
+        ordered.partition(rank)
+        cut = float(ordered[rank])
         novice = len(model.examples) < min(NOVICE, model.settings.max_nodes // 2)
         return cut if novice else min(cut, CERTAIN)
 
@@ -93,27 +97,28 @@ class MarginAsker(Asker):
         doubtful = count + len(self._doubtful)
         self._doubtful = others[: min(doubtful, MEMORY)]
         positions = model.classifier.embed(others)
-        nearest = reading.closeness[rows].max(axis=1)
-        alike = (closeness(positions[:count], positions) > nearest[:, None]).astype(np.float32)
-        np.fill_diagonal(alike, 0)
-        company = alike[:, :doubtful].sum(axis=1)
-        # Rows come most doubtful first, so each is weighed against those ahead of it.
-        ahead = alike[:, :count].cumsum(axis=1).diagonal()
-        repeats = ahead + alike[:, doubtful:].sum(axis=1)
-        adjustments: Floats = REPEAT_PENALTY * repeats - COMPANY_BONUS * np.log1p(company)
+        alike = closeness(positions, positions[:count]) > reading.nearest[rows]
+        company = np.maximum(np.add.reduce(alike[:doubtful], dtype=np.float32), 1)  # with itself
+        # Rows come most doubtful first, so each repeats only those ahead of it.
+        order = np.arange(count)
+        alike[:count] &= order[:, None] < order
+        alike[count:doubtful] = False
+        repeats = np.add.reduce(alike, dtype=np.float32)
+        adjustments: Floats = REPEAT_PENALTY * repeats - COMPANY_BONUS * np.log(company)
         return adjustments
 
 
-def _checks(buffer: Buffer, allowance: Allowance) -> tuple[Ints, Ints]:
-    """Draw the rows to audit, and the rows that probe the classes suspected of drift."""
+def _checks(buffer: Buffer, allowance: Allowance) -> tuple[Ints, int]:
+    """Draw rows to audit, then rows that probe for drift. Also returns the number of audits."""
     reading, drift = buffer.reading, buffer.model.drift
     draws = buffer.rng.random(len(reading.best))
     audited = draws < AUDIT_SHARE * allowance.rate
-    probes = NO_ROWS
-    if drift.suspected:
-        chance = PROBE_SHARE * allowance.rate * len(drift.evidence) / drift.suspected
-        probes = (drift.telling(reading) & (draws < chance) & ~audited).nonzero()[0]
-    return audited.nonzero()[0], probes
+    audits = audited.nonzero()[0]
+    if not drift.suspected:
+        return audits, len(audits)
+    chance = PROBE_SHARE * allowance.rate * len(drift.evidence) / drift.suspected
+    probes = (drift.telling(reading) & (draws < chance) & ~audited).nonzero()[0]
+    return np.concatenate([audits, probes]), len(audits)
 
 
 def spread(points: Floats, asked: Floats, count: int) -> Ints:

@@ -27,10 +27,16 @@ class Calibration(NamedTuple):
         return calibration
 
     def probabilities(self, scores: Floats) -> Floats:
-        # No need to subtract the maximum: the scores aim at 0 and 1.
-        odds: Floats = np.exp(np.clip(scores, -2, 3) * np.float32(self.sharpness))
-        odds /= (odds @ np.ones(scores.shape[1], np.float32))[:, None]
-        return odds
+        return self.softmax(scores, scores.max(axis=1))[0]
+
+    def softmax(self, scores: Floats, highest: Floats) -> tuple[Floats, Floats]:
+        """Return the probabilities and each row's largest one, given its highest score."""
+        odds = scores - highest[:, None]
+        odds *= self.sharpness
+        np.exp(odds, out=odds)
+        confidence = np.reciprocal(np.add.reduce(odds, axis=1))
+        odds *= confidence[:, None]
+        return odds, confidence
 
     def doubts(self, scores: Floats, classes: Ints) -> Floats:
         """The chance that each label was drawn at random, given held-out scores."""
@@ -42,8 +48,8 @@ class Calibration(NamedTuple):
 
 def calibrate(scores: Floats, classes: Ints) -> tuple[Calibration, float]:
     """Return the calibration that best explains held-out scores, and its loss in nats."""
-    rows = np.arange(len(classes))
-    own = np.array([Calibration(s).probabilities(scores)[rows, classes] for s in SHARPNESSES])
+    rows, highest = np.arange(len(classes)), scores.max(axis=1)
+    own = np.array([Calibration(s).softmax(scores, highest)[0][rows, classes] for s in SHARPNESSES])
     noises = NOISES[:, None, None]
     losses = -np.log((1 - noises) * own + noises / scores.shape[1]).sum(axis=2)
     losses += 2 * np.log(SHARPNESSES / USUAL_SHARPNESS) ** 2 + NOISE_PRIOR * NOISES[:, None]

@@ -1,7 +1,7 @@
 """What a method's classifier must do. Everything else is shared by all methods."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -30,6 +30,12 @@ class Reading:
     confidence: Floats
     margin: Floats  # the best class's lead, from 0 to about 1: the lower, the more worth asking
     support: Floats  # the best class's vote: about 1 among its nodes, and lower away from them
+    nearest: Floats = field(init=False)  # the closeness of each row's nearest node
+
+    def __post_init__(self) -> None:
+        # Quicker than `max`, for one row or many.
+        winners = self.closeness.argmax(axis=1)
+        self.nearest = self.closeness[np.arange(len(winners)), winners]
 
     @classmethod
     def from_votes(cls, positions: Floats, closeness: Floats, probabilities: Floats) -> "Reading":
@@ -39,13 +45,10 @@ class Reading:
 
 def top_two(scores: Floats) -> tuple[Ints, Floats, Floats]:
     """Return each row's best column, its score, and the second best score (0 if there is none)."""
-    rows, best = np.arange(len(scores)), scores.argmax(axis=1)
-    first = scores[rows, best]
-    if scores.shape[1] == 1:
-        return best, first, np.zeros_like(first)
-    others = scores.copy()
-    others[rows, best] = -np.inf
-    return best, first, others[rows, others.argmax(axis=1)]
+    ordered = scores.copy()
+    ordered.sort()
+    second = ordered[:, -2] if scores.shape[1] > 1 else np.zeros(len(scores), scores.dtype)
+    return scores.argmax(axis=1), ordered[:, -1], second
 
 
 class Classifier(ABC):

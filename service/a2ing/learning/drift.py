@@ -41,8 +41,9 @@ class Drift:
             evidence[counts < ESTABLISHED] = 0
             best = int(odds.argmax())
             if evidence[best] > CONVICT and odds[best] > CONFIDENT and best != label:
-                changed.append(best)
-                evidence[best] = 0
+                # The class that took over may have moved as well, which its new labels would hide.
+                changed += [best, label]
+                evidence[changed] = 0
         self._set(evidence)
         return sorted(set(changed))
 

@@ -24,7 +24,7 @@ _LIMIT = np.float32(MAX_MAGNITUDE)
 
 def check_vectors(X: Matrix, dimension: int | None) -> Vectors:
     """Refuse what cannot be learned from. Sparse input stays sparse, for the caller to slice."""
-    if sparse.issparse(X):
+    if not isinstance(X, np.ndarray) and sparse.issparse(X):
         if X.ndim != 2 or X.dtype.kind not in "biuf":
             raise UserError("a sparse X must be a 2-D matrix of real numbers")
         with np.errstate(over="ignore"):
@@ -35,7 +35,9 @@ def check_vectors(X: Matrix, dimension: int | None) -> Vectors:
         vectors = values = _as_dense(X, dimension)
     if dimension not in (None, vectors.shape[1]):
         raise UserError(f"rows have {vectors.shape[1]} features, but the model takes {dimension}")
-    if values.size and not np.abs(values).max() <= _LIMIT:
+    # The sum of squares is the quickest proof that all is well.
+    suspect = not np.einsum("i,i", flat := values.ravel(), flat) < _LIMIT * _LIMIT
+    if suspect and not np.abs(flat).max() <= _LIMIT:
         raise UserError(_describe_bad_value(vectors))
     return vectors
 
@@ -51,7 +53,8 @@ def as_stored(vectors: Vectors) -> Vectors:
 
 def as_points(vectors: Vectors, metric: str) -> Floats:
     if vectors.shape[1] > MAX_WIDTH:
-        vectors = _fold(sparse.csr_array(vectors))
+        vectors = _fold(sparse.csr_array(vectors)).toarray()
+        vectors.clip(-_LIMIT, _LIMIT, out=vectors)
     points: Floats = vectors if isinstance(vectors, np.ndarray) else vectors.toarray()
     return unit_length(points) if metric == "cosine" else points
 

@@ -84,8 +84,8 @@ class RidgeClassifier(Classifier):
         close = self._vote.closeness(positions)
         scores = self._vote.scores(positions, close) * self._boosts
         best, first, second = top_two(scores)
-        odds = self._calibration.probabilities(scores)
-        confidence, support = odds[np.arange(len(best)), best], first / self._boosts[best]
+        odds, confidence = self._calibration.softmax(scores, first)
+        support = first / self._boosts[best]
         return Reading(positions, close, odds, best, confidence, first - second, support)
 
     def held_out(self, rows: Ints) -> tuple[Floats, Floats]:
@@ -161,12 +161,12 @@ class RidgeClassifier(Classifier):
         self._boost_newcomers()
 
     def _ridges(self) -> Floats:
-        ridges = RIDGE + DOUBT_RIDGE * self._doubts + OUTDATED_RIDGE * self._outdated
+        ridges: Floats = RIDGE + DOUBT_RIDGE * self._doubts + OUTDATED_RIDGE * self._outdated
         return ridges.astype(np.float32)
 
     def _boost_newcomers(self) -> None:
         """A class with few labels is outvoted even among its own records, unless it is helped."""
-        rarity = 1 / self.examples.counts
+        rarity = 1 / np.maximum(np.bincount(self.examples.classes, ~self._outdated), 1)
         self._boosts = (1 + NEWCOMER_BOOST * (rarity - rarity.min())).astype(np.float32)
 
     def _review(self) -> None:

@@ -11,7 +11,6 @@ from a2ing.storage import Tree
 MAX_ROOTS = 2
 SPREAD = 0.75  # the mean squared length of a position, before the bandwidth is tuned
 FAR = 400.0  # beyond this squared length, distance grows only with its logarithm
-_LARGEST = np.float32(1e9)
 _TINY = 1e-18
 
 
@@ -52,14 +51,12 @@ class Space:
     def embed(self, points: Floats) -> Floats:
         positions: Floats = self._shape(points) - self.centre
         positions *= self.scales
-        if not np.abs(positions).max(initial=0) <= _LARGEST:
-            np.clip(positions, -_LARGEST, _LARGEST, out=positions)
         if self.mixing is not None:
             positions = positions @ self.mixing
         lengths = squared_norms(positions)
-        if lengths.max(initial=0) > FAR:
+        if len(lengths) and lengths[lengths.argmax()] > FAR:
             # Draw far rows in, in order, to where float32 still resolves their distances.
-            excess = np.sqrt(np.maximum(lengths / FAR, 1))
+            excess = np.sqrt(np.maximum(squared_norms(positions.astype(np.float64)) / FAR, 1))
             positions *= ((1 + np.log(excess)) / excess)[:, None]
         return positions
 
