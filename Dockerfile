@@ -1,4 +1,4 @@
-# Any glibc image with Python 3.11 or later, as python3, and its venv module.
+# Any glibc image with a shell, libstdc++, and python3 (3.11 or later) with its venv module.
 ARG BASE_IMAGE=docker.io/library/python:3.13-slim
 
 FROM ${BASE_IMAGE} AS build
@@ -20,6 +20,8 @@ COPY --from=build /opt/a2ing /opt/a2ing
 ENV PATH=/opt/a2ing/bin:$PATH PYTHONUNBUFFERED=1
 # A number, so that Kubernetes can tell that it is not root.
 USER 10001:10001
+# A base that lacks a library fails here, and not in a pod.
+RUN a2ing serve --help >/dev/null
 EXPOSE 8000
 ENTRYPOINT ["a2ing"]
 CMD ["serve"]

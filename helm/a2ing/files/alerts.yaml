@@ -148,12 +148,13 @@ groups:
       - alert: A2ingLiveAccuracyFalling
         # ">= 0" drops the NaN that stands for too few answers.
         expr: |
-          quantile_over_time(0.5, max by (namespace, job) (a2ing_live_accuracy{job!=""} >= 0)[7d:15m])
+          100 * (
+            quantile_over_time(0.5, max by (namespace, job) (a2ing_live_accuracy{job!=""} >= 0)[7d:15m])
             - max by (namespace, job) (a2ing_live_accuracy{job!=""} >= 0)
-          > 0.1
+          ) > 10
         for: 30m
         labels: {severity: warning}
         annotations:
           summary: a2ing is less accurate than it was
-          description: Live accuracy is {{ $value | humanizePercentage }} below its median for the week.
+          description: Live accuracy is {{ printf "%.0f" $value }} points below its median for the week.
           runbook_url: docs/runbook.md#a2ingliveaccuracyfalling

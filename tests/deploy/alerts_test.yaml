@@ -1,0 +1,219 @@
+# Run with `promtool test rules`. Each series has a sample a minute, and a job is one scenario.
+# A scenario that is not listed under exp_samples must stay quiet.
+rule_files: [../../deploy/prometheus/alerts.yaml]
+evaluation_interval: 1m
+
+tests:
+  - name: down
+    interval: 1m
+    input_series:
+      - {series: 'a2ing_ready{job="no-broker"}', values: 1x5 0x70}
+      - {series: 'a2ing_ready{job="vanished"}', values: 1x5 stale}
+      - {series: 'a2ing_ready{job="restarted"}', values: 1x10 0 0 1x70}
+      - {series: 'a2ing_ready{job="one-left", instance="a"}', values: 1x5 0x70}
+      - {series: 'a2ing_ready{job="one-left", instance="b"}', values: 1x75}
+    promql_expr_test:
+      - expr: &down sum by (job) (ALERTS{alertname="A2ingDown", alertstate="firing"})
+        eval_time: 12m
+        exp_samples:
+          - {labels: '{job="no-broker"}', value: 1}
+          - {labels: '{job="vanished"}', value: 1}
+
+  - name: down since before Prometheus started
+    interval: 1m
+    promql_expr_test:
+      - {expr: *down, eval_time: 4m, exp_samples: []}
+      - {expr: *down, eval_time: 6m, exp_samples: [{labels: "{}", value: 1}]}
+
+  - name: stalled on features
+    interval: 1m
+    input_series:
+      - {series: 'a2ing_consumer_lag_records{job="stuck", pod="p"}', values: 1500x20}
+      - {series: 'a2ing_features_held{job="stuck", pod="p"}', values: 0x20}
+      - {series: 'a2ing_records_total{job="stuck", pod="p"}', values: 0+9x5 45x15}
+      - {series: 'a2ing_dead_letters_total{job="stuck", pod="p", source="features"}', values: 0x20}
+
+      - {series: 'a2ing_consumer_lag_records{job="idle"}', values: 0x20}
+      - {series: 'a2ing_features_held{job="idle"}', values: 0x20}
+      - {series: 'a2ing_records_total{job="idle"}', values: 9x20}
+      - {series: 'a2ing_dead_letters_total{job="idle", source="features"}', values: 0x20}
+
+      - {series: 'a2ing_consumer_lag_records{job="held"}', values: 1500x20}
+      - {series: 'a2ing_features_held{job="held"}', values: 1x20}
+      - {series: 'a2ing_records_total{job="held"}', values: 0x20}
+      - {series: 'a2ing_dead_letters_total{job="held", source="features"}', values: 0x20}
+
+      - {series: 'a2ing_consumer_lag_records{job="refusing"}', values: 1500x20}
+      - {series: 'a2ing_features_held{job="refusing"}', values: 0x20}
+      - {series: 'a2ing_records_total{job="refusing"}', values: 0x20}
+      - {series: 'a2ing_dead_letters_total{job="refusing", source="features"}', values: 0+9x20}
+    promql_expr_test:
+      - expr: &stalled sum by (job) (ALERTS{alertname="A2ingStalled", alertstate="firing"})
+        eval_time: 11m
+        exp_samples: []
+    alert_rule_test:
+      - alertname: A2ingStalled
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {job: stuck, pod: p, severity: critical}
+            exp_annotations:
+              summary: An a2ing worker has input waiting and makes no progress
+              description: 1.5k records are waiting for p.
+              runbook_url: docs/runbook.md#a2ingstalled
+
+  - name: stalled on labels or on the journal
+    interval: 1m
+    input_series:
+      - {series: 'a2ing_label_lag_records{job="labels"}', values: 3x20}
+      - {series: 'a2ing_answers_total{job="labels", kind="answer"}', values: 7x20}
+      - {series: 'a2ing_dead_letters_total{job="labels", source="labels"}', values: 0x20}
+
+      - {series: 'a2ing_label_lag_records{job="learning"}', values: 3x20}
+      - {series: 'a2ing_answers_total{job="learning", kind="answer"}', values: 7x20}
+      - {series: 'a2ing_answers_total{job="learning", kind="example"}', values: 0+9x20}
+      - {series: 'a2ing_dead_letters_total{job="learning", source="labels"}', values: 0x20}
+
+      - {series: 'a2ing_journal_lag_records{job="journal"}', values: 3x20}
+      - {series: 'a2ing_journal_position{job="journal"}', values: 50x20}
+
+      - {series: 'a2ing_journal_lag_records{job="following"}', values: 3x20}
+      - {series: 'a2ing_journal_position{job="following"}', values: 50+9x20}
+    promql_expr_test:
+      - expr: *stalled
+        eval_time: 15m
+        exp_samples:
+          - {labels: '{job="labels"}', value: 1}
+          - {labels: '{job="journal"}', value: 1}
+
+  - name: lag
+    interval: 1m
+    input_series:
+      - {series: 'a2ing_consumer_lag_records{job="behind", instance="a"}', values: 0+900x40}
+      - {series: 'a2ing_consumer_lag_records{job="behind", instance="b"}', values: 0+900x40}
+      - {series: 'a2ing_records_total{job="behind"}', values: 0+6000x40}
+
+      - {series: 'a2ing_consumer_lag_records{job="catching-up"}', values: 900000-6000x40}
+      - {series: 'a2ing_records_total{job="catching-up"}', values: 0+6000x40}
+
+      - {series: 'a2ing_consumer_lag_records{job="fast"}', values: 5000+100x40}
+      - {series: 'a2ing_records_total{job="fast"}', values: 0+6000000x40}
+
+      - {series: 'a2ing_consumer_lag_records{job="held"}', values: 0+900x70}
+      - {series: 'a2ing_records_total{job="held"}', values: 0x70}
+      - {series: 'a2ing_features_held{job="held"}', values: 1x70}
+
+      - {series: 'a2ing_consumer_lag_records{job="held-and-empty"}', values: 0x70}
+      - {series: 'a2ing_features_held{job="held-and-empty"}', values: 1x70}
+    promql_expr_test:
+      - expr: sum by (job) (ALERTS{alertname="A2ingLagGrowing", alertstate="firing"})
+        eval_time: 30m
+        exp_samples: [{labels: '{job="behind"}', value: 1}]
+      - expr: &held sum by (job) (ALERTS{alertname="A2ingFeaturesHeld", alertstate="firing"})
+        eval_time: 50m
+        exp_samples: []
+      - {expr: *held, eval_time: 65m, exp_samples: [{labels: '{job="held"}', value: 1}]}
+
+  - name: transactions
+    interval: 1m
+    input_series:
+      - {series: 'a2ing_transactions_total{job="failing", outcome="failed"}', values: 0+1x20}
+      - {series: 'a2ing_transactions_total{job="rebalanced", outcome="failed"}', values: 0x16 3x4}
+      - {series: 'a2ing_transactions_total{job="well", outcome="committed"}', values: 0+9x20}
+    promql_expr_test:
+      - expr: sum by (job) (ALERTS{alertname="A2ingTransactionsFailing", alertstate="firing"})
+        eval_time: 20m
+        exp_samples: [{labels: '{job="failing"}', value: 1}]
+
+  - name: checkpoints
+    interval: 1m
+    input_series:
+      - {series: 'a2ing_unsaved_changes_age_seconds{job="stale", instance="a"}', values: 0+60x20}
+      - {series: 'a2ing_checkpoint_interval_seconds{job="stale", instance="a"}', values: 60x20}
+      - {series: 'a2ing_unsaved_changes_age_seconds{job="stale", instance="b"}', values: 0+60x20}
+      - {series: 'a2ing_checkpoint_interval_seconds{job="stale", instance="b"}', values: 60x20}
+
+      - {series: 'a2ing_unsaved_changes_age_seconds{job="hourly"}', values: 0+60x20}
+      - {series: 'a2ing_checkpoint_interval_seconds{job="hourly"}', values: 3600x20}
+
+      - {series: 'a2ing_unsaved_changes_age_seconds{job="idle"}', values: 0x20}
+      - {series: 'a2ing_checkpoint_age_seconds{job="idle"}', values: 90000+60x20}
+      - {series: 'a2ing_checkpoint_interval_seconds{job="idle"}', values: 60x20}
+    promql_expr_test:
+      - expr: sum by (job) (ALERTS{alertname="A2ingCheckpointStale", alertstate="firing"})
+        eval_time: 20m
+        exp_samples: [{labels: '{job="stale"}', value: 1}]
+
+  - name: dead letters
+    interval: 1m
+    input_series:
+      - {series: 'a2ing_dead_letters_total{job="one", source="labels"}', values: 0x95 1x30}
+      - {series: 'a2ing_dead_letters_total{job="before-first-scrape", source="features"}', values: _x95 4x30}
+      - {series: 'a2ing_dead_letters_total{job="long-ago", source="features"}', values: 4x125}
+      - {series: 'a2ing_dead_letters_total{job="scrape-gap", source="features"}', values: 4x75 _x12 4x40}
+      - {series: 'a2ing_dead_letters_total{job="new-pod", source="features"}', values: _x95 0x30}
+    promql_expr_test:
+      - expr: &refused sum by (job, source) (ALERTS{alertname="A2ingDeadLetters", alertstate="firing"})
+        eval_time: 100m
+        exp_samples:
+          - {labels: '{job="one", source="labels"}', value: 1}
+          - {labels: '{job="before-first-scrape", source="features"}', value: 1}
+      - {expr: *refused, eval_time: 120m, exp_samples: []}
+
+  - name: skipped records and suspected classes
+    interval: 1m
+    input_series:
+      - {series: 'a2ing_skipped_offsets_total{job="at-start"}', values: _x95 40x75}
+      - {series: 'a2ing_skipped_offsets_total{job="later"}', values: 0x95 40x75}
+      - {series: 'a2ing_skipped_offsets_total{job="long-ago"}', values: 40x170}
+
+      - {series: 'a2ing_events_total{job="at-start", type="class_suspected"}', values: _x95 1x75}
+      - {series: 'a2ing_events_total{job="later", type="class_suspected"}', values: 2x95 3x75}
+      - {series: 'a2ing_events_total{job="long-ago", type="class_suspected"}', values: 2x170}
+      - {series: 'a2ing_events_total{job="learned", type="class_learned"}', values: 0x95 1x75}
+    promql_expr_test:
+      - expr: &skipped sum by (job) (ALERTS{alertname="A2ingRecordsSkipped", alertstate="firing"})
+        eval_time: 100m
+        exp_samples: &both
+          - {labels: '{job="at-start"}', value: 1}
+          - {labels: '{job="later"}', value: 1}
+      - expr: &suspected sum by (job) (ALERTS{alertname="A2ingNewClassSuspected", alertstate="firing"})
+        eval_time: 100m
+        exp_samples: *both
+      - {expr: *skipped, eval_time: 165m, exp_samples: []}
+      - {expr: *suspected, eval_time: 165m, exp_samples: []}
+
+  - name: unanswered requests
+    interval: 1m
+    input_series:
+      - {series: 'a2ing_pending_requests{job="ignored"}', values: 40x370}
+      - {series: 'a2ing_answers_total{job="ignored", kind="answer"}', values: 5x370}
+      - {series: 'a2ing_answers_total{job="ignored", kind="example"}', values: 0+1x370}
+
+      - {series: 'a2ing_pending_requests{job="answered-once"}', values: 40x370}
+      - {series: 'a2ing_answers_total{job="answered-once", kind="answer"}', values: 5x200 6x170}
+
+      - {series: 'a2ing_pending_requests{job="nothing-to-ask"}', values: 0x370}
+      - {series: 'a2ing_answers_total{job="nothing-to-ask", kind="answer"}', values: 5x370}
+    promql_expr_test:
+      - expr: &unanswered sum by (job) (ALERTS{alertname="A2ingRequestsUnanswered", alertstate="firing"})
+        eval_time: 5h
+        exp_samples: []
+      - {expr: *unanswered, eval_time: 365m, exp_samples: [{labels: '{job="ignored"}', value: 1}]}
+
+  - name: live accuracy
+    interval: 1m
+    input_series:
+      - {series: 'a2ing_live_accuracy{job="falling"}', values: NaN NaN 0.95x200 0.75x40}
+      - {series: 'a2ing_live_accuracy{job="wobbling"}', values: 0.95x200 0.9x40}
+      - {series: 'a2ing_live_accuracy{job="hard-task"}', values: 0.6x240}
+      - {series: 'a2ing_live_accuracy{job="recovered"}', values: 0.95x200 0.7x20 0.95x20}
+      - {series: 'a2ing_live_accuracy{job="rebuilt"}', values: 0.95x237 NaN NaN NaN}
+    alert_rule_test:
+      - alertname: A2ingLiveAccuracyFalling
+        eval_time: 240m
+        exp_alerts:
+          - exp_labels: {job: falling, severity: warning}
+            exp_annotations:
+              summary: a2ing is less accurate than it was
+              description: Live accuracy is 20 points below its median for the week.
+              runbook_url: docs/runbook.md#a2ingliveaccuracyfalling
