@@ -62,7 +62,7 @@ def command(
     tally = Tally(stream)
     _play(screen, tally, kafka, Access(port=port or 0) if by_hand else None)
     screen.print()
-    display.report(Console(highlight=False), tally)
+    click.echo(display.report(tally))
     _require_one_prediction_each(tally)
 
 

@@ -50,15 +50,15 @@ class Access:
                     "images.example.com, *.example.com or example.com:8443"
                 )
 
-    def check_host(self, headers: Mapping[str, str]) -> None:
-        named = _HOST_HEADER.fullmatch(headers.get("Host", "").lower())
+    def check_host(self, environ: Mapping[str, str]) -> None:
+        named = _HOST_HEADER.fullmatch(environ.get("HTTP_HOST", "").lower())
         if self.token is None and not (named and _is_loopback(named[1] or named[2])):
             raise Refused(403, "without a token the console answers only as localhost")
 
-    def check_caller(self, headers: Mapping[str, str]) -> None:
-        if _is_cross_site(headers):
+    def check_caller(self, environ: Mapping[str, str]) -> None:
+        if _is_cross_site(environ):
             raise Refused(403, "requests from other sites are refused")
-        given = headers.get("Authorization", "").encode(errors="replace")
+        given = environ.get("HTTP_AUTHORIZATION", "").encode(errors="replace")
         if self.token and not hmac.compare_digest(given, f"Bearer {self.token}".encode()):
             raise Refused(401, "the token is missing or wrong")
 
@@ -95,12 +95,12 @@ class Access:
         }
 
 
-def _is_cross_site(headers: Mapping[str, str]) -> bool:
+def _is_cross_site(environ: Mapping[str, str]) -> bool:
     # Browsers send Sec-Fetch-Site to https and loopback. It holds behind a proxy that changes Host.
-    if site := headers.get("Sec-Fetch-Site"):
+    if site := environ.get("HTTP_SEC_FETCH_SITE"):
         return site not in ("same-origin", "none")
-    origin = headers.get("Origin")
-    return origin is not None and origin.partition("://")[2] != headers.get("Host")
+    origin = environ.get("HTTP_ORIGIN")
+    return origin is not None and origin.partition("://")[2] != environ.get("HTTP_HOST")
 
 
 def _is_loopback(host: str) -> bool:

@@ -1,13 +1,13 @@
 """The labelling desk: which requests a person sees, and what their answers write."""
 
 import time
-from collections.abc import Iterable
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
 from a2ing.console import meta
 from a2ing.console.access import Access
+from a2ing.console.claims import Claims
 from a2ing.console.feed import Feed
 from a2ing.console.model import ModelView, Summary
 from a2ing.console.requests import Card
@@ -18,7 +18,6 @@ from a2ing.processing.messages import Label
 WINDOW = 100
 _MEMBERS_SENT = 24
 _CANDIDATES = 4
-_CLAIM_SECONDS = 5
 # A new request reaches the console a moment before the replica counts it as pending.
 _PENDING_LAG_SECONDS = 5
 
@@ -49,7 +48,7 @@ class Desk:
         self._feed = feed
         self._model = model
         self._access = access
-        self._claims: dict[str, tuple[str, float]] = {}
+        self._claims = Claims()
 
     def queue(self, look: Look) -> dict[str, Any]:
         summary, requests, now = self._model.summary, self._feed.requests, time.time()
@@ -62,11 +61,12 @@ class Desk:
         with self._feed.lock:
             groups = requests.grouped(is_lapsed)
             window = _window(groups, set(look.showing))
-            taken = self._claim(look, (card for card, _ in window))
+            head = [[card.question.request_id for card in group] for group, _ in window]
+            taken = self._claims.renew(look.person, set(look.showing), head)
             counts = {"open": len(requests.open), "dropped": requests.dropped}
         cached = set(look.cached)
         rows = []
-        for card, size in window:
+        for card, size in ((card, size) for group, size in window for card in group):
             question = card.question
             row: dict[str, Any] = {
                 "request_id": question.request_id,
@@ -110,20 +110,6 @@ class Desk:
         ]
         return {"saved": saved, "refused": refused}
 
-    def _claim(self, look: Look, cards: Iterable[Card]) -> set[str]:
-        """Reserve what this person is looking at, and return what others have reserved."""
-        now = time.monotonic()
-        self._claims = {
-            request_id: (person, until)
-            for request_id, (person, until) in self._claims.items()
-            if until > now and person != look.person
-        }
-        taken = set(self._claims)
-        for card in cards:
-            if (request_id := card.question.request_id) in look.showing:
-                self._claims.setdefault(request_id, (look.person, now + _CLAIM_SECONDS))
-        return taken
-
 
 def admitted(given: str, summary: Summary) -> str:
     """Refuse here what the service would refuse out of the person's sight."""
@@ -133,14 +119,15 @@ def admitted(given: str, summary: Summary) -> str:
     return label
 
 
-def _window(groups: list[list[Card]], showing: set[str]) -> list[tuple[Card, int]]:
-    """The head of the queue and whatever is on the screen, each with the size of its group."""
-    window: list[tuple[Card, int]] = []
+def _window(groups: list[list[Card]], showing: set[str]) -> list[tuple[list[Card], int]]:
+    """The head of the queue and whatever is on the screen, by group, with each group's size."""
+    window, room = [], WINDOW
     for group in groups:
-        for place, card in enumerate(group):
-            fits = place < _MEMBERS_SENT and len(window) < WINDOW
-            if fits or card.question.request_id in showing:
-                window.append((card, len(group)))
+        fitting = max(0, min(room, _MEMBERS_SENT))
+        shown = [card for card in group[fitting:] if card.question.request_id in showing]
+        if members := group[:fitting] + shown:
+            window.append((members, len(group)))
+            room -= len(members)
     return window
 
 

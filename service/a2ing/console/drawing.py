@@ -53,8 +53,8 @@ def _lay_out(points: Any) -> Any:
         gradient = forces.sum(axis=1, keepdims=True) * places - forces @ places
         velocity = 0.8 * velocity - len(places) / 2 * gradient
         places = places + velocity
-    places = places.astype(np.float64) - (places.min(axis=0) + places.max(axis=0)) / 2
-    return 0.5 + places / np.maximum(np.ptp(places, axis=0), 1e-9)
+    places -= (places.min(axis=0) + places.max(axis=0)) / 2
+    return np.clip(0.5 + places / np.maximum(np.ptp(places, axis=0), 1e-9), 0, 1).astype(float)
 
 
 def _squared_distances(points: Any) -> Any:

@@ -21,7 +21,9 @@ _SLICE_SECONDS = 0.05
 _SUMMARY_SECONDS = 0.25
 _REDRAW_SECONDS = 5
 _MAX_GUESSES = 1000
-_MAX_SUSPECTS = 20
+_MAX_SUSPECTS = 50
+_LEAST_DOUBT = 0.1
+_ARCHIVE_PER_NODE = 2
 _BATCH = 500
 
 
@@ -70,13 +72,15 @@ class ModelView:
                 self.summary = self._summarise(state)
             return self._follow_archive(state) or behind
 
-    def suspects(self) -> list[tuple[Suspect, Answer | None]]:
+    def suspects(self) -> list[tuple[Suspect, Answer]]:
         """Each doubtful label with the answer that gave it."""
         with self._lock:
             state = self._replica.state
             if state and state.ledger.model_version != self._suspects[0]:
                 self._suspects = state.ledger.model_version, state.learner.suspects(_MAX_SUSPECTS)
-            return [(each, self._archive.answers.get(each.key)) for each in self._suspects[1]]
+            answers = self._archive.answers
+            doubted = (each for each in self._suspects[1] if each.doubt >= _LEAST_DOUBT)
+            return [(each, answers[each.key]) for each in doubted if each.key in answers]
 
     def answer(self, key: int) -> Answer | None:
         with self._lock:
@@ -121,7 +125,10 @@ class ModelView:
             self._archive, self._generation = Archive(), state.ledger.generation
         records = self._answers.read(_BATCH, 0)
         self._archive.replay((record.key() or b"", record.value()) for record in records)
-        if len(self._archive.answers) > 2 * state.learner.settings.max_nodes + _BATCH:
+        if (
+            len(self._archive.answers)
+            > _ARCHIVE_PER_NODE * state.learner.settings.max_nodes + _BATCH
+        ):
             # Only a label that the model holds can be a suspect. Catch up first, as the archive
             # may be ahead of the replica.
             held = (self._replica.catch_up() or state).learner.examples()[0].tolist()

@@ -48,7 +48,7 @@ class Overview:
                 "pending": len(summary.pending),
                 "accuracy": summary.accuracy,
                 "events": [self._event(event) for event in reversed(self._feed.events)],
-                "suspects": [self._suspect(each, answer) for each, answer in suspects if answer],
+                "suspects": [self._suspect(each, answer) for each, answer in suspects],
             }
 
     def rename(self, change: Rename) -> None:
@@ -92,6 +92,7 @@ class Overview:
         shown = self._example(Example(answer.id, answer.request_id))
         return {
             "key": str(suspect.key),
+            "doubt": suspect.doubt,
             "label": suspect.label,
             "likelier": suspect.likelier,
         } | shown

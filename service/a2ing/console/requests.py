@@ -83,9 +83,8 @@ class Requests:
             groups.setdefault(card.question.cluster or request_id, []).append(card)
 
         def rank(group: list[Card]) -> tuple[bool, bool, bool, int]:
-            newest = group[0].question
-            lapsed = all(map(is_lapsed, group))
-            return lapsed, not newest.cluster, newest.reason != "novel", -len(group)
+            novel = any(card.question.reason == "novel" for card in group)
+            return all(map(is_lapsed, group)), not group[0].question.cluster, not novel, -len(group)
 
         # Newest first among equals: those were asked by the model that knew most.
         return sorted(groups.values(), key=rank)

@@ -1,12 +1,14 @@
 """Running the console: a web server, and a thread that follows the topics."""
 
 import contextlib
-import threading
+import socket
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import Any
 
 import waitress
+from waitress import wasyncore
 
 from a2ing.console.access import Access
 from a2ing.console.session import Session
@@ -26,24 +28,32 @@ class Running:
 @contextlib.contextmanager
 def serving(settings: Settings, access: Access) -> Iterator[Running]:
     session = Session(settings, access)
-    # One address, where the name would stand for two and give each its own free port.
-    host = "127.0.0.1" if access.host == "localhost" else access.host
-    try:
-        server = waitress.create_server(
-            application(session, access),
-            host=host,
-            port=access.port,
-            threads=8,
-            max_request_body_size=_MAX_BODY_BYTES,
-        )
-    except (OSError, ValueError) as error:
-        raise UserError(
-            f"cannot listen on {host}:{access.port}: {error}. Choose another --port or --host"
-        ) from None
-    threading.Thread(target=server.run, daemon=True).start()
-    url = f"http://{f'[{host}]' if ':' in host else host}:{server.effective_port}/"
-    with ThreadPoolExecutor(1) as thread:
+    connections: dict[int, Any] = {}
+    server = waitress.create_server(
+        application(session, access),
+        map=connections,
+        sockets=[_listen(access)],
+        threads=8,
+        max_request_body_size=_MAX_BODY_BYTES,
+    )
+    host = f"[{access.host}]" if ":" in access.host else access.host
+    with ThreadPoolExecutor(2) as threads:
+        threads.submit(server.run)
         try:
-            yield Running(url, thread.submit(session.run))
+            yield Running(f"http://{host}:{server.effective_port}/", threads.submit(session.run))
         finally:
+            # Answers that are being written finish first.
+            server.task_dispatcher.shutdown()
+            server.trigger.pull_trigger(lambda: wasyncore.close_all(connections))
             session.stop()
+
+
+def _listen(access: Access) -> socket.socket:
+    family = socket.AF_INET6 if ":" in access.host else socket.AF_INET
+    try:
+        return socket.create_server((access.host, access.port), family=family)
+    except OSError as error:
+        raise UserError(
+            f"cannot listen on {access.host}:{access.port}: {error.strerror}. "
+            "Choose another --port or --host"
+        ) from None

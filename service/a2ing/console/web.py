@@ -29,7 +29,7 @@ def application(session: Session, access: Access) -> bottle.Bottle:
         bottle.response.headers.update(access.response_headers)
 
     def file(name: str = "index.html") -> Any:
-        access.check_host(bottle.request.headers)
+        access.check_host(bottle.request.environ)
         return bottle.static_file(name, _STATIC, _MEDIA_TYPES.get(Path(name).suffix, "text/plain"))
 
     def ready() -> str:
@@ -39,8 +39,8 @@ def application(session: Session, access: Access) -> bottle.Bottle:
 
     def api(method: str, name: str, handle: Callable[[Views], Any]) -> None:
         def respond() -> Any:
-            access.check_host(bottle.request.headers)
-            access.check_caller(bottle.request.headers)
+            access.check_host(bottle.request.environ)
+            access.check_caller(bottle.request.environ)
             if (views := session.views) is None:
                 raise Refused(503, session.trouble or "Reading the topics")
             return _json(handle(views))

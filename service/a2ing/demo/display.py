@@ -26,7 +26,7 @@ def progress(screen: Console, tally: Tally) -> Iterator[Callable[[], None]]:
 
     def show() -> None:
         nonlocal next_line
-        for row, news in sorted(_news(tally)):
+        for row, news in sorted(_news(tally), key=lambda news: news[0]):
             if news not in told:
                 told.add(news)
                 screen.print(f"[dim]record {row + 1:>5,}[/]  {news}")
@@ -50,6 +50,8 @@ def _news(tally: Tally) -> Iterator[tuple[int, str]]:
             yield discovery.appeared, f"the first [bold]{label}[/] enters the stream"
         if discovery.flagged is not None:
             yield discovery.flagged, f"[yellow]the service flags the digit {label} as novel[/]"
+        if discovery.asked is not None:
+            yield discovery.asked, f"the service asks what the digit {label} is"
         if discovery.learned is not None:
             yield discovery.learned, f"[green]the service has learned the class {label}[/]"
     if tally.digits.test_from < tally.sent:
@@ -73,7 +75,7 @@ def _panel(tally: Tally) -> RenderableType:
     return Padding(grid, (1, 0, 0, 0))
 
 
-def report(screen: Console, tally: Tally) -> None:
+def report(tally: Tally) -> str:
     digits, answered = tally.digits, len(tally.right)
     figures = Table.grid(padding=(0, 2))
     figures.add_column()
@@ -88,21 +90,29 @@ def report(screen: Console, tally: Tally) -> None:
         final = _percent(tally.accuracy(digits.test_from, len(digits)))
         figures.add_row("Accuracy at the end", final, f"on {tested} unseen digits")
 
-    table = Table("New digit", "Appeared", "Flagged as novel", "Learned", box=box.SIMPLE_HEAD)
-    table.show_edge = table.pad_edge = False
+    headings = "New digit", "Appeared", "Flagged as novel", "Asked about", "Learned"
+    table = Table(*headings, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for label, discovery in tally.discoveries.items():
         if discovery.appeared < tally.sent:
-            steps = (_step(tally, label, row) for row in (discovery.flagged, discovery.learned))
+            rows = discovery.flagged, discovery.asked, discovery.learned
+            steps = (_step(tally, label, row) for row in rows)
             table.add_row(label, f"record {discovery.appeared + 1:,}", *steps)
-    screen.print(figures)
-    if table.rows:
-        screen.print("", table)
+    screen = Console(highlight=False)
+    with screen.capture() as captured:
+        screen.print(figures)
+        if table.rows:
+            screen.print("", table)
+    return "\n".join(line.rstrip() for line in captured.get().splitlines())
 
 
 def _step(tally: Tally, label: str, row: int | None) -> str:
     if row is None:
-        return "no"
-    return f"record {row + 1:,} [dim]({tally.seen_by(label, row)} seen)[/]"
+        return (
+            "[dim]not yet[/]"
+            if tally.discoveries[label].learned is None
+            else "[dim]learned first[/]"
+        )
+    return f"{row + 1:,} [dim]({tally.seen_by(label, row)} seen)[/]"
 
 
 def _percent(share: float | None) -> str:

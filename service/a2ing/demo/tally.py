@@ -15,6 +15,7 @@ class Discovery:
 
     appeared: int
     flagged: int | None = None
+    asked: int | None = None
     learned: int | None = None
 
 
@@ -35,9 +36,11 @@ class Tally:
         self._predictions[row] += 1
         self.right[row] = prediction.label == truth
         discovery = self.discoveries.get(truth)
-        if discovery and prediction.novel and discovery.learned is None:
-            earlier = discovery.flagged
-            discovery.flagged = row if earlier is None else min(row, earlier)
+        if discovery and discovery.learned is None:
+            if prediction.novel and discovery.flagged is None:
+                discovery.flagged = row
+            if prediction.request_id and discovery.asked is None:
+                discovery.asked = row
 
     def note_event(self, event: Event) -> None:
         if event.type == "class_learned" and event.label is not None:

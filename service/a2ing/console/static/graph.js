@@ -2,12 +2,15 @@
 
 import { $, redraw } from "./dom.js";
 
-const [WIDTH, HEIGHT, MARGIN] = [900, 480, 28];
+const [WIDTH, HEIGHT, MARGIN] = [720, 480, 28];
 const MAX_NAMES = 30;
 
-// Steps of the golden angle keep the hues of neighbouring classes apart.
-export const colourOf = (label, classes) =>
-  `oklch(0.64 0.16 ${(classes.indexOf(label) * 137.5 + 255) % 360})`;
+// The golden angle spreads the hues. Where they come close again, the lightness differs.
+export function colourOf(label, classes) {
+  const place = Math.max(0, classes.indexOf(label));
+  const lightness = [0.58, 0.8, 0.45][Math.floor(place / 5) % 3];
+  return `oklch(${lightness} 0.16 ${(place * 137.5 + 255) % 360})`;
+}
 
 function shape(tag, attributes, ...children) {
   const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -16,7 +19,12 @@ function shape(tag, attributes, ...children) {
   return element;
 }
 
-const median = (values) => values.sort((a, b) => a - b)[values.length >> 1];
+// The node with the most company, as a class may lie in several patches.
+function heartOf(nodes) {
+  const nearness = (a, b) => 1 / (30 + Math.hypot(a.x - b.x, a.y - b.y));
+  const company = nodes.map((a) => nodes.reduce((sum, b) => sum + nearness(a, b), 0));
+  return nodes[company.indexOf(Math.max(...company))];
+}
 
 export function drawGraph({ places, labels, edges, total }, classes) {
   $("graph-note").textContent =
@@ -43,7 +51,7 @@ export function drawGraph({ places, labels, edges, total }, classes) {
       ),
     ),
     ...largest.slice(0, MAX_NAMES).map(([label, members]) => {
-      const [x, y] = ["x", "y"].map((axis) => median(members.map((node) => node[axis])));
+      const { x, y } = heartOf(members);
       const anchor = x < 90 ? "start" : x > WIDTH - 90 ? "end" : "middle";
       return shape("text", { x, y: y - 9, "text-anchor": anchor }, label.slice(0, 24));
     }),

@@ -14,13 +14,12 @@ let marked = 0;
 let optionsKey;
 let pausedUntil = 0;
 
-export const queue = new Queue((event) => {
-  if (event === "overtaken") {
+export const queue = new Queue((overtaken) => {
+  if (overtaken) {
     pausedUntil = Date.now() + OVERTAKEN_PAUSE_MS;
     if (field.value) notify("Someone else took that request.");
     field.value = "";
   }
-  if (event === "saved") queue.refresh().catch(() => {}); // the regular refresh reports failures
   draw();
 });
 

@@ -27,7 +27,7 @@ async function refresh() {
   const view = location.hash;
   let trouble = null;
   try {
-    const reply = await queue.refresh();
+    const reply = await queue.refresh(view !== "#overview");
     signedOut = false;
     trouble = reply.trouble;
     $("deployment").textContent = reply.name;

@@ -89,6 +89,7 @@ function drawSuspects(suspects) {
       "div.row.suspect",
       {},
       el("span.grow", { title: `id ${suspect.id}` }, inBrief(suspect)),
+      el("small", { title: "The chance that the label is wrong" }, percent(suspect.doubt)),
       el("button", { onclick: act(keep) }, "Keep ", el("b", {}, label)),
       el(
         "button",

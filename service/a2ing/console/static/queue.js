@@ -18,12 +18,16 @@ export class Queue {
   unticked = new Set();
   history = [];
   labelled = 0;
-  unsaved = 0;
+  #unsavedIds = [];
   #writes = Promise.resolve();
-  #changes = 0;
+  #clock = 0;
+  #fetching = Promise.resolve();
+  #waiting = null;
+  #touchedAt = new Map();
   #justNamed = new Map();
   #chosenByHand = false;
 
+  // `onChange` is told whether someone else has taken the current request.
   constructor(onChange) {
     this.onChange = onChange;
   }
@@ -35,31 +39,59 @@ export class Queue {
     return [...new Set([...this.classes, ...this.#justNamed.keys()])];
   }
 
+  get unsaved() {
+    return this.#unsavedIds.length;
+  }
+
   get ticked() {
     return this.shown.filter((row) => !this.unticked.has(row.request_id));
   }
 
-  async refresh() {
-    const changes = this.#changes;
+  // Only a person who is `labelling` reserves what the page shows.
+  refresh(labelling = true) {
+    // One call at a time, and at most one waiting behind it.
+    this.#waiting ??= this.#fetching
+      .catch(() => {})
+      .then(() => {
+        this.#waiting = null;
+        return (this.#fetching = this.#fetch(labelling));
+      });
+    return this.#waiting;
+  }
+
+  // The regular refresh reports failures.
+  reserve() {
+    this.refresh().catch(() => {});
+  }
+
+  async #fetch(labelling) {
+    const sentAt = ++this.#clock;
     const cached = new Map(this.rows.map((row) => [row.request_id, row.parts]));
-    const showing = ids(this.shown);
+    const showing = labelling ? [...ids(this.shown), ...this.#unsavedIds.flat()] : [];
     const reply = await call("queue", { person: this.person, showing, cached: [...cached.keys()] });
+    for (const [id, at] of this.#touchedAt) if (at < sentAt) this.#touchedAt.delete(id);
+    // Of a request that was answered or undone meanwhile, the page knows best.
+    const unsettled = new Set([...this.#touchedAt.keys(), ...this.#unsavedIds.flat()]);
+    const touched = (row) => unsettled.has(row.request_id);
+    const own = this.rows.filter(touched);
+    const theirs = reply.requests.filter((row) => !touched(row));
+    this.rows = [...own, ...theirs.map((row) => ({ parts: cached.get(row.request_id), ...row }))];
+    this.open = reply.open + this.rows.length - reply.requests.length;
     this.classes = reply.classes;
-    if (changes !== this.#changes || this.unsaved) return reply; // it may predate an answer
-    this.rows = reply.requests.map((row) => ({ parts: cached.get(row.request_id), ...row }));
-    this.open = reply.open;
     this.dropped = reply.dropped;
     const usable = new Set(ids(this.rows.filter((row) => this.#chosenByHand || !row.taken)));
     const before = this.current;
     this.#keepShown((row) => usable.has(row.request_id));
-    this.onChange(before && before !== this.current ? "overtaken" : null);
+    this.onChange(Boolean(before) && before !== this.current);
     // Reserve a new choice without delay, before someone else is given it.
-    return ids(this.shown).some((id) => !showing.includes(id)) ? this.refresh() : reply;
+    if (labelling && ids(this.shown).some((id) => !showing.includes(id))) this.reserve();
+    return reply;
   }
 
   select(row) {
     this.#show(row);
     this.#chosenByHand = row.taken;
+    this.reserve();
     this.onChange();
   }
 
@@ -86,7 +118,7 @@ export class Queue {
     const gone = ids(rows);
     this.rows = this.rows.filter((row) => !gone.includes(row.request_id));
     this.#keepShown((row) => !gone.includes(row.request_id));
-    this.#write(async () => {
+    this.#write(gone, async () => {
       let saved = [];
       try {
         const receipt = await call("answer", { request_ids: gone, label });
@@ -112,7 +144,7 @@ export class Queue {
     this.rows = [...entry.rows, ...this.rows.filter((row) => !back.includes(row.request_id))];
     this.shown = [];
     this.#show(entry.rows[0]);
-    this.#write(async () => {
+    this.#write(back, async () => {
       try {
         const receipt = await call("undo", { request_ids: ids(entry.rows), label: entry.label });
         this.#count(entry, -1);
@@ -130,13 +162,13 @@ export class Queue {
   }
 
   // One at a time, so that Kafka gets them in the order of the keys.
-  #write(work) {
-    this.unsaved++;
-    this.#changes++;
+  #write(requestIds, work) {
+    this.#unsavedIds.push(requestIds);
     this.onChange();
     this.#writes = this.#writes.then(work).then(() => {
-      this.#changes++;
-      this.onChange(--this.unsaved ? null : "saved");
+      for (const id of this.#unsavedIds.shift()) this.#touchedAt.set(id, ++this.#clock);
+      this.onChange();
+      this.reserve();
     });
   }
 

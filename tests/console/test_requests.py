@@ -1,0 +1,61 @@
+from msgspec import Raw
+
+from a2ing.console import requests as module
+from a2ing.console.requests import Card, Question, Requests
+from a2ing.processing.formats import JSON
+
+
+def card(request_id, reason="uncertain", cluster=None, meta=b"null"):
+    return Card(Question(request_id, 1, reason, [], 0, Raw(meta), cluster), JSON, 0)
+
+
+def test_clusters_lead_then_novel_records_and_lapsed_requests_come_last():
+    requests = Requests()
+    for each in [
+        card("big-1", "novel", 7),
+        card("old"),
+        card("novel", "novel"),
+        card("big-2", "uncertain", 7),
+        card("small", "novel", 8),
+        card("new"),
+        card("lapsed", "novel"),
+    ]:
+        requests.note_request(each)
+    groups = requests.grouped(lambda each: each.question.request_id == "lapsed")
+    assert [[each.question.request_id for each in group] for group in groups] == [
+        ["big-2", "big-1"],
+        ["small"],
+        ["novel"],
+        ["new"],
+        ["old"],
+        ["lapsed"],
+    ]
+
+
+def test_an_answer_read_before_its_request_still_closes_it():
+    requests = Requests()
+    requests.note_answer("a", "cat")
+    requests.note_request(card("a"))
+    assert not requests.open
+    requests.reopen("a")
+    assert list(requests.open) == ["a"]
+
+
+def test_an_old_request_outlasts_any_number_of_answered_ones():
+    requests = Requests()
+    requests.note_request(card("waiting"))
+    for number in range(2 * module.MAX_REQUESTS):
+        requests.note_request(card(str(number)))
+        requests.note_answer(str(number), "cat")
+    assert list(requests.open) == ["waiting"]
+    assert len(requests.closed) == module.MAX_REQUESTS
+
+
+def test_the_oldest_open_requests_give_way_to_the_limits_on_count_and_size():
+    many, large = Requests(), Requests()
+    meta = b"1" * 2**16
+    for number in range(module.MAX_REQUESTS + 5):
+        many.note_request(card(str(number)))
+        large.note_request(card(str(number), meta=meta))
+    assert (next(iter(many.open)), many.dropped) == ("5", 5)
+    assert len(large.open) == module.MAX_BYTES // len(meta)
