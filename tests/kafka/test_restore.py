@@ -124,6 +124,21 @@ def test_state_that_cannot_be_read_stops_the_service(deploy, role, value, cause)
     assert "Traceback" not in refused.stderr
 
 
+def test_a_rebuild_mends_an_unreadable_journal_and_names_an_unreadable_answer(deploy):
+    deployment = deploy(method="fcm")
+    worker = deployment.start()
+    deployment.teach([GOOD], ["a"])
+    deployment.send("journal", [b"garbage"])
+    assert worker.process.wait(60) == 1
+    deployment.send("answers", [b"garbage"], key=b"stray")
+    assert "b'stray'" in deployment.run("rebuild").stderr
+    deployment.send("answers", [None], key=b"stray")
+
+    assert deployment.run("rebuild", method=None).returncode == 0
+
+    assert deployment.start().metric("a2ing_classes") == 1
+
+
 def test_logs_that_end_in_aborted_data_restore_whatever_the_offset_reset(deploy):
     deployment = deploy(kafka_auto_offset_reset="latest")
     deployment.start()

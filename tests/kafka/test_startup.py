@@ -32,6 +32,7 @@ def create(deployment, role, partitions=1, **config):
         ({"dimension": "many"}, ["A2ING_DIMENSION"]),
         ({"label_budget": "nan"}, ["A2ING_LABEL_BUDGET"]),
         ({"method": "magic"}, ["A2ING_METHOD", "a2ing-paper"]),
+        ({"label_buget": 0, "port": "tcp://service-link"}, ["did you mean A2ING_LABEL_BUDGET"]),
         ({"name": "a b"}, ["A2ING_NAME", "letters"]),
         ({"events_topic": "same", "journal_topic": "same"}, ["same topic"]),
         ({"kafka_isolation_level": "read_uncommitted"}, ["remove A2ING_KAFKA_ISOLATION_LEVEL"]),

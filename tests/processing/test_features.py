@@ -169,3 +169,13 @@ def test_self_labelled_updates_are_capped_and_shed_under_lag():
         bench.features(records, apply=False)
         bench.now += 0.05
     assert 0 < proposed() <= SELF_TAUGHT_PER_SECOND + 100
+
+
+def test_a_header_name_that_the_client_cannot_decode_is_refused():
+    class FromAnotherLanguage(FakeRecord):
+        def headers(self):
+            raise SystemError("<method 'headers'> returned a result with an exception set")
+
+    bench = Workbench()
+    assert bench.features([FromAnotherLanguage({"vector": GOOD})]) == []
+    assert "not UTF-8" in bench.published("dead_letters")[0]["error"]

@@ -6,6 +6,7 @@ The long run: python -m tests.support.faults --faults 200 --records 1000000
 import argparse
 import json
 import signal
+import sys
 import tempfile
 import threading
 import time
@@ -182,8 +183,9 @@ def run(broker, folder, schedule, records, seed, rate=1000, command=None):
     with Deployment(broker.address, folder, **SETTINGS) as deployment:
         storm = Storm(deployment, broker, seed, command)
         traffic = Traffic(deployment, seed, rate)
-        for fault in schedule:
+        for number, fault in enumerate(schedule, 1):
             storm.wait_for_predictions()
+            print(f"fault {number}: {fault}, after {traffic.sent} records", file=sys.stderr)
             storm.strike(fault)
         storm.wait_for_predictions()
         wait_for(lambda: traffic.sent >= records, 10 + 5 * records / rate)
@@ -221,12 +223,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--faults", type=int, default=200)
     parser.add_argument("--records", type=int, default=1_000_000)
+    parser.add_argument("--rate", type=int, default=500, help="records a second")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     shares = [0.35, 0.25, 0.2, 0.15, 0.05]
     schedule = np.random.default_rng(options.seed).choice(FAULTS, options.faults, p=shares)
     with tempfile.TemporaryDirectory() as folder, LocalKafka(folder, BROKER) as broker:
-        report = run(broker, folder, schedule, options.records, options.seed)
+        report = run(broker, folder, schedule, options.records, options.seed, options.rate)
         print(json.dumps(report, indent=2), flush=True)
         calm = calm_error(broker, folder, report["records"], options.seed, rate=10_000)
         print(f"holdout error of one undisturbed worker: {calm:.4f}")

@@ -1,5 +1,6 @@
 """The service's settings as flags and environment variables, for commands that reach Kafka."""
 
+import difflib
 import functools
 import math
 import os
@@ -118,6 +119,7 @@ def _settings(values: dict[str, Any]) -> Settings:
         taken = {name: values.pop(name + suffix, None) for name in names}
         return {name: value for name, value in taken.items() if value is not None}
 
+    _refuse_misspelt(os.environ)
     servers = f"bootstrap.servers={values.pop('kafka_bootstrap_servers')}"
     kafka = kafka_properties(os.environ, [servers, *values.pop("properties")])
     renamed = take(TOPIC_ROLES, "_topic")
@@ -126,6 +128,18 @@ def _settings(values: dict[str, Any]) -> Settings:
     if len(set(astuple(settings.topics))) < len(TOPIC_ROLES):
         raise UserError("two A2ING_*_TOPIC settings name the same topic; give each its own")
     return settings
+
+
+def _refuse_misspelt(environment: Iterable[str]) -> None:
+    """Only near misses: Kubernetes adds variables of its own for a Service named a2ing."""
+    known = [
+        str(option.name).upper() for option in (*DEPLOYMENT, *MODEL, *SERVICE) if option.envvar
+    ]
+    for variable in environment:
+        name = variable.removeprefix("A2ING_")
+        if name != variable and name not in known and not variable.startswith(KAFKA_PREFIX):
+            for meant in difflib.get_close_matches(name, known, n=1, cutoff=0.8):
+                raise UserError(f"there is no setting {variable}; did you mean A2ING_{meant}?")
 
 
 def kafka_properties(environment: Mapping[str, str], assignments: Iterable[str]) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """Giving a deployment another model, while its workers run or not."""
 
+import contextlib
 import time
 from collections.abc import Iterable, Iterator
 
@@ -28,18 +29,17 @@ def archive_records(reader: Reader) -> Iterator[ArchiveRecord]:
 
 
 def readable_state(replica: Replica) -> SharedState | None:
-    """None also for a state that cannot be restored: replacing the model is how that is mended."""
-    try:
-        return replica.catch_up()
-    except UnreadableState:
-        return None
+    """As much as can be restored, for replacing the model is how a damaged state is mended."""
+    with contextlib.suppress(UnreadableState):
+        replica.catch_up()
+    return replica.state
 
 
 def ledger_to_continue(clients: Clients, replica: Replica) -> Ledger:
     """Workers will replay the journal from this ledger's position, so no later answer is missed."""
-    if state := readable_state(replica):
-        return state.ledger
-    return Ledger(position=end_offsets(clients, clients.settings.topics.journal, [0])[0])
+    end = end_offsets(clients, clients.settings.topics.journal, [0])[0]
+    ledger = state.ledger if (state := readable_state(replica)) else Ledger()
+    return structs.replace(ledger, position=max(end, ledger.position))
 
 
 def check_dimension_change(clients: Clients, state: SharedState | None, dimension: int) -> bool:

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from confluent_kafka import Message
 
-from a2ing.errors import UnknownFormatVersion, UnreadableState, UserError
+from a2ing.errors import UnknownFormatVersion, UnreadableState
 from a2ing.kafka import checkpoints
 from a2ing.kafka.clients import Clients
 from a2ing.kafka.reader import OffsetGone, Reader, end_offsets, first_offsets
@@ -132,7 +132,8 @@ class Replica:
             self.state.apply(entry, offset)
         except UnknownFormatVersion:
             raise
-        except (UserError, ValueError) as error:
+        except ValueError as error:
+            self._stale = True  # or the next call would carry on behind the entry
             raise UnreadableState(
                 f"cannot apply offset {offset} of {self._reader.topic}: {error}. {_REMEDY}"
             ) from error

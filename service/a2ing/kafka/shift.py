@@ -128,4 +128,5 @@ class Shift:
             metrics.count(name, label, amount)
         now = time.time()
         for timestamp in timestamps:
-            metrics.end_to_end_latency.observe(max(0, now - timestamp / 1000))
+            if timestamp > 0:
+                metrics.end_to_end_latency.observe(max(0, now - timestamp / 1000))

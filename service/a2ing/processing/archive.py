@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from msgspec import structs
 
 from a2ing import storage
+from a2ing.errors import UnreadableState
 from a2ing.learning.inputs import fingerprints
 from a2ing.processing import journal, vectors
 from a2ing.processing.journal import Answer, Renamed
@@ -49,16 +50,31 @@ class Archive:
 
     def __init__(self) -> None:
         self.answers: dict[int, Answer] = {}
+        self._damage: dict[bytes, UnreadableState] = {}
 
     def replay(self, records: Iterable[ArchiveRecord]) -> None:
         for key, value in records:
-            if key.startswith(_RENAME):
-                self._rename(journal.from_tree(storage.unpack(value or b""), Renamed))
-                continue
+            self._damage.pop(key, None)
+            try:
+                self._replay(key, value)
+            except UnreadableState as error:
+                self._damage[key] = error
+        for key, cause in self._damage.items():
+            raise UnreadableState(
+                f"cannot read the archive's record with the key {key[:80]!r}: {cause}. To give it "
+                "up, write a null value under that key to the answers topic"
+            )
+
+    def _replay(self, key: bytes, value: bytes | None) -> None:
+        if key.removeprefix(_ANSWER).isdigit():
             self.answers.pop(int(key.removeprefix(_ANSWER)), None)
-            if value is not None:
-                answer = journal.from_tree(storage.unpack(value), Answer)
-                self.answers[answer.key] = answer
+        if value is None:
+            return
+        if key.startswith(_RENAME):
+            self._rename(journal.from_tree(storage.unpack(value), Renamed))
+        else:
+            answer = journal.from_tree(storage.unpack(value), Answer)
+            self.answers[answer.key] = answer
 
     def _rename(self, change: Renamed) -> None:
         for key, answer in self.answers.items():
