@@ -44,6 +44,8 @@ def test_a_position_counted_from_1_is_noticed(read):
 
 def test_columns_are_lined_up_with_the_model_by_name(read):
     assert read("extra,B ,A\n9,2,1\n", expected=TAUGHT).X == [[1, 2]]
+    assert read('{"tags": [8, 9], "a": 1, "b": 2}', expected=TAUGHT).X == [[1, 2]]
+    assert read('{"x": [8, 9]}', expected=Layout(2, ("x", "y"))).X == [[8, 9]]
     assert read("b,a\n2,1\n", expected=TAUGHT, feature_columns=("b", "a")).X == [[1, 2]]
 
 

@@ -56,7 +56,11 @@ def assign_roles(block: Block, source: Source, expected: Layout, *, need_label: 
         if expected.names and {*map(fold, expected.names)} == {*columns.folded(features)}:
             features = columns.as_taught(expected.names)
         free = []
-    elif expected.names and block.names and not columns.vector_columns(free):
+    elif (
+        expected.names
+        and block.names
+        and (all(map(columns.named, expected.names)) or not columns.vector_columns(free))
+    ):
         features = columns.as_taught(expected.names)
     else:
         features = columns.vector_columns(free) or columns.number_columns(free, expected)
