@@ -23,7 +23,7 @@ def squared_norms(points: Floats) -> Floats:
 def as_queries(points: Floats) -> Floats:
     """Extend rows so that `as_queries(a) @ as_targets(b).T` is `closeness(a, b)`."""
     queries = np.empty((len(points), points.shape[1] + 2), np.float32)
-    queries[:, :-2] = points
+    np.multiply(points, 2, out=queries[:, :-2])
     queries[:, -2] = squared_norms(points)
     queries[:, -1] = 1
     return queries
@@ -31,7 +31,7 @@ def as_queries(points: Floats) -> Floats:
 
 def as_targets(points: Floats) -> Floats:
     targets = np.empty((len(points), points.shape[1] + 2), np.float32)
-    np.multiply(points, 2, out=targets[:, :-2])
+    targets[:, :-2] = points
     targets[:, -2] = -1
     targets[:, -1] = -squared_norms(points)
     return targets

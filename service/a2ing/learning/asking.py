@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from a2ing.learning.arrays import Floats, Ints, closeness, stored
+from a2ing.learning.arrays import Floats, Ints, closeness, squared_norms, stored
 from a2ing.learning.parts import Allowance, Asker, Buffer, Choice, Novelty
 from a2ing.learning.results import NOVEL, RANDOM, UNCERTAIN
 from a2ing.storage import Tree
@@ -28,6 +28,7 @@ SLACK = 0.12  # how far past the cut a row is still looked at
 HISTORY = 1000  # priorities from which the cut is taken
 SHORTLIST = 3  # rows looked at per request allowed
 MEMORY = 96  # doubtful records, and as many open requests, that rows are compared with
+ROUNDING = 1e-5  # of a squared distance, relative to the squared length
 NOVICE = 50  # with fewer labels, a model's certainty means little
 
 
@@ -41,7 +42,8 @@ class MarginAsker(Asker):
 
     def choose(self, buffer: Buffer, novelty: Novelty, allowance: Allowance) -> Choice:
         priority = buffer.reading.margin.astype(np.float32)
-        priority[novelty.novel] -= NOVELTY_BONUS
+        # A novel row is never certain, whatever its margin.
+        priority[novelty.novel] = np.minimum(priority[novelty.novel], CERTAIN) - NOVELTY_BONUS
         earlier = self._priorities[-HISTORY:]
         self._priorities = np.concatenate([earlier, priority])
         if not allowance.asks:
@@ -59,7 +61,7 @@ class MarginAsker(Asker):
             priority[rows] += self._adjustments(buffer, rows, allowance.unconfirmed)
             self._priorities = np.concatenate([earlier, priority])
             rows = rows[priority[rows].argsort()]
-            rows = rows[(priority[rows] <= cut) | (novelty.novel[rows] & (cut >= CERTAIN))]
+            rows = rows[priority[rows] <= cut]
         if not (len(rows) or len(checks)):
             return Choice()
         rows = np.concatenate([checks, rows])
@@ -97,14 +99,17 @@ class MarginAsker(Asker):
         doubtful = count + len(self._doubtful)
         self._doubtful = others[: min(doubtful, MEMORY)]
         positions = model.classifier.embed(others)
-        alike = closeness(positions, positions[:count]) > reading.nearest[rows]
-        company = np.maximum(np.add.reduce(alike[:doubtful], dtype=np.float32), 1)  # with itself
+        close = closeness(positions, positions[:count])
+        nearest = reading.nearest[rows]
+        company = np.add.reduce(close[count:doubtful] > nearest, dtype=np.float32, initial=1)
         # Rows come most doubtful first, so each repeats only those ahead of it.
         order = np.arange(count)
-        alike[:count] &= order[:, None] < order
-        alike[count:doubtful] = False
-        repeats = np.add.reduce(alike, dtype=np.float32)
-        adjustments: Floats = REPEAT_PENALTY * repeats - COMPANY_BONUS * np.log(company)
+        close[order, order] = -np.inf
+        company += np.add.reduce(close[:count] > nearest, dtype=np.float32)
+        close[:count][order[:, None] > order] = close[count:doubtful] = -np.inf
+        repeats = np.add.reduce(close > nearest, dtype=np.float32)
+        same = np.maximum.reduce(close) >= -ROUNDING * squared_norms(positions[:count])
+        adjustments: Floats = REPEAT_PENALTY * repeats - COMPANY_BONUS * np.log(company) + same
         return adjustments
 
 

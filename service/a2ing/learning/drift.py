@@ -11,7 +11,7 @@ SUSPECT = 2.5
 CONVICT = 9.0
 MOST_PER_ANSWER = 3.5
 CONFIDENT = 0.8
-WRONG_ANSWERS = 0.05  # assumed, so that slips are not taken for drift
+WRONG_ANSWERS = 0.12  # assumed, so that slips are not taken for drift
 STILL_RIGHT = 0.1  # the share of a changed class's records that keep their label
 ESTABLISHED = 8  # labels: confusion with a younger class is learning, not drift
 

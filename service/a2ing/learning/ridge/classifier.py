@@ -63,8 +63,8 @@ class RidgeClassifier(Classifier):
         self._graph.classes = self.examples.classes.tolist()
         if len(self.examples) <= MAX_SAMPLE:
             # With so few labels, the ones that left had a say in the space and the doubts.
-            self._tune()
             self._doubts = np.zeros_like(self._doubts)
+            self._tune()
             self._refit()
             self._review()
         else:
@@ -195,9 +195,10 @@ class RidgeClassifier(Classifier):
         self._outdated = self._outdated[kept]
 
     def _tune(self) -> None:
-        current = slice(None) if self._outdated.all() else ~self._outdated
-        self._space = tune(self.examples.points[current], self.examples.classes[current])
+        distrusted = self._outdated | (self._doubts > 0.5)
         size = len(self.examples)
+        rows = np.arange(size) if distrusted.all() else np.flatnonzero(~distrusted)
+        self._space = tune(self.examples.points, self.examples.classes, rows)
         self._until_tuning = size if size > 2 * MAX_SAMPLE else int((TUNE_GROWTH - 1) * size)
 
     def _refit(self) -> None:

@@ -14,7 +14,7 @@ RIDGE = 0.03
 
 LEAST_SAMPLE = 8
 MAX_SAMPLE = 500
-MAX_SAMPLE_VALUES = 300_000  # so that wide points take no longer
+MAX_SAMPLE_VALUES = 500_000  # so that wide points take no longer
 CLEAR_GAIN = 8.0  # in nats, plus so much per label:
 CLEAR_GAIN_PER_LABEL = 0.013
 
@@ -25,21 +25,28 @@ MAX_MIXED_WIDTH = 128  # mixing wider points would cost as much as the vote
 WHITENING_NEIGHBOURS = 3
 
 
-def tune(points: Floats, classes: Ints) -> Space:
-    usable = ordinary(points)
-    points, classes = points[usable], np.unique(classes[usable], return_inverse=True)[1]
-    if len(points) < LEAST_SAMPLE or not classes.any():
-        return Space.around(points)
-    size = min(len(points), MAX_SAMPLE, MAX_SAMPLE_VALUES // points.shape[1])
-    rows = np.linspace(0, len(points) - 1, size).astype(np.int64)
-    search = _Search(points[rows], classes[rows])
+def tune(points: Floats, classes: Ints, rows: Ints) -> Space:
+    """Fit a space to these `rows` of the points."""
+    width = points.shape[1]
+    sample = _evenly(rows, min(MAX_SAMPLE, MAX_SAMPLE_VALUES // width))
+    sample = sample[ordinary(points[sample])]
+    present, numbers = np.unique(classes[sample], return_inverse=True)
+    if len(sample) < LEAST_SAMPLE or len(present) == 1:
+        return Space.around(points[sample])
+    search = _Search(points[sample], numbers)
     search.shape()
     search.relevance()
     search.bandwidth()
     space = search.best.space
-    if points.shape[1] > MAX_MIXED_WIDTH:
+    if width > MAX_MIXED_WIDTH:
         return space
-    return replace(space, mixing=_whitening(space.embed(points), classes))
+    rows = rows[ordinary(points[rows])]
+    return replace(space, mixing=_whitening(space.embed(points[rows]), classes[rows]))
+
+
+def _evenly(rows: Ints, most: int) -> Ints:
+    chosen: Ints = rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(np.int64)]
+    return chosen
 
 
 class _Trial(NamedTuple):

@@ -27,11 +27,10 @@ class Vote:
 
     def __init__(self, width: int, anchors: Floats | None = None) -> None:
         """With `anchors`, half of the kernel is the share of nearest anchors in common."""
-        self.positions: Floats = np.empty((0, width), np.float32)
         self.classes: Ints = NO_ROWS
         self.weights: Floats = np.empty((0, 0), np.float32)
         self.precisions: Floats = np.empty(0, np.float32)  # 1 / each node's leave-one-out variance
-        self._targets = as_targets(self.positions)
+        self._targets = as_targets(np.empty((0, width), np.float32))
         self._active: Ints = NO_ROWS  # the nodes in the factor: all of them, up to BLOCK
         self._factor: Floats = np.empty((0, 0), np.float32)  # with room to grow
         self._ridges: Floats = np.empty(0, np.float32)
@@ -40,6 +39,10 @@ class Vote:
 
     def __len__(self) -> int:
         return len(self.classes)
+
+    @property
+    def positions(self) -> Floats:
+        return self._targets[:, :-2]
 
     def closeness(self, positions: Floats) -> Floats:
         return _closeness(positions, self._targets)
@@ -70,9 +73,9 @@ class Vote:
         old, held, new = len(self), len(self._active), len(classes)
         weights = np.zeros((old + new, max(self.weights.shape[1], classes.max() + 1)), np.float32)
         weights[:old, : self.weights.shape[1]] = self.weights
-        self.positions = np.concatenate([self.positions, positions])
         self.classes = np.concatenate([self.classes, classes])
-        self._targets = np.concatenate([self._targets, as_targets(positions)])
+        targets = as_targets(positions)
+        self._targets = np.concatenate([self._targets, targets]) if old else targets
         self._ridges = np.concatenate([self._ridges, ridges])
         if self._anchors is not None:
             self._sets = np.concatenate([self._sets, self._neighbours(positions)])
