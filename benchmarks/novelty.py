@@ -42,7 +42,22 @@ def detection(X, y, seed):
         "Acc1, one row at a time": 100 * np.mean(flags(learner, probe, 1) == truth),
         "Known rows flagged, %": 100 * batched[~truth].mean(),
         "Novel rows flagged, %": 100 * batched[truth].mean(),
-        "The same if 9% are novel": 100 * flags(learner, probe[few], 200)[truth[few]].mean(),
+        "The same when they are 9% of the probe": 100
+        * flags(learner, probe[few], 200)[truth[few]].mean(),
+    }
+
+
+def onset(X, y, seed):
+    """The same probe, but in a stream that has run for 1,000 known rows."""
+    layout = layouts.detection(y, seed)
+    learner, probe = taught(X, y, layout.train[1000:], seed), X[layout.probe]
+    learner.observe(X[layout.train[:1000]])
+    return {
+        f"Acc1 after 1,000 known rows, {name}": 100 * np.mean(flagged == layout.is_novel)
+        for name, flagged in (
+            ("buffers of 200", flags(learner, probe, 200)),
+            ("one row at a time", flags(learner, probe, 1)),
+        )
     }
 
 
@@ -135,7 +150,9 @@ def means(runs):
     return {measure: np.mean([run[measure] for run in runs]) for measure in runs[0]}
 
 
-TABLES = {table.__name__: table for table in (detection, quiet, evolving, stationary, discovery)}
+TABLES = {
+    table.__name__: table for table in (detection, onset, quiet, evolving, stationary, discovery)
+}
 
 
 def main():

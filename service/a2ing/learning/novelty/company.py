@@ -26,13 +26,13 @@ class Clues(NamedTuple):
 
 # Fitted by logistic regression: docs/novelty.md says on what.
 WEIGHTS = Clues(
-    strangeness=1.32,
-    strange_company=0.91,
-    any_company=0.75,
-    odd_share=1.31,
-    odd_strangeness=-1.12,  # the stranger the novel records are, the more it takes to be one
-    nodes_per_record=0.96,  # the fewer nodes, the less it means to have company
-    constant=1.59,
+    strangeness=1.5,
+    strange_company=0.7,
+    any_company=0.93,
+    odd_share=1.09,
+    odd_strangeness=-1.08,  # the stranger the novel records are, the more it takes to be one
+    nodes_per_record=0.76,  # the fewer nodes, the less it means to have company
+    constant=0.58,
 )
 
 
@@ -50,7 +50,8 @@ def gather(positions: Floats, gaps: Floats, z: Floats, count: int, node_count: i
     close[np.arange(count), np.arange(size - count, size)] = -np.inf
     others, close = nearest(close, min(COMPANIONS, size - 1))
     # A neighbour is company if the two are nearer to each other than to the nodes.
-    ties = np.exp(-(close**2) / (gaps[-count:, None] * gaps[others]))
+    reach = gaps[-count:, None] ** 0.25 * gaps[others] ** 0.75
+    ties = np.exp(-((close / reach) ** 2))
     strange_ties = ties * special.expit(2 * (z[others] - 1))
     # Twenty imagined ordinary records steady the figures of a short context.
     odd = z[z > ODD_Z]
