@@ -16,7 +16,7 @@ PICTURE = picture(np.zeros(64, np.float32))
 
 
 def expect_record(page, text):
-    expect(page.locator("#record .main-text")).to_have_text(text)
+    expect(page.locator("#record .main-text:visible")).to_have_text(text)
 
 
 def enter(page, text, *keys):
@@ -68,6 +68,7 @@ def test_keys_accept_complete_create_skip_and_undo(bench, visit):
         (asked["e"], None),
     ]
     page.reload()
+    expect_record(page, "e")
     expect(page.locator("#queue .brief")).to_have_text(["e", "f", "g"])
 
 
@@ -133,8 +134,8 @@ def test_two_people_get_different_requests_and_lose_nothing_to_a_restart(bench, 
     expect(two.locator("#trouble")).to_contain_text("not answering")
     expect_record(two, "b")
     bench.console(port=console.port)
+    expect(two.locator("#trouble")).to_be_hidden()
     for page, label in ((two, "dog"), (one, "cat")):
-        expect(page.locator("#trouble")).to_be_hidden()
         enter(page, label, "Enter")
     assert set(bench.answers(2)) == {(asked["a"], "cat"), (asked["b"], "dog")}
 

@@ -36,7 +36,8 @@ export function inFull({ id, parts }) {
 
 export function inBrief({ id, parts }) {
   const picture = parts.find((part) => part.kind === "image");
-  const text = mainText(parts)[0]?.value ?? (picture ? "" : (parts[0]?.value ?? `id ${id}`));
+  const fallback = parts[0]?.value ?? (id ? `id ${id}` : "An example without an id");
+  const text = mainText(parts)[0]?.value ?? (picture ? "" : fallback);
   return el(
     "span.brief",
     {},

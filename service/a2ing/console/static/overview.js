@@ -112,7 +112,7 @@ function drawEvents(events) {
       type === "class_learned"
         ? el("span", {}, "Learned ", el("b", {}, label))
         : el("span.novel", {}, `New class suspected in ${plural(records, "record")}`),
-      el("span.grow.examples", {}, examples.map(inBrief)),
+      el("span.grow.examples", {}, examples.filter((each) => each.id).map(inBrief)),
       el("small", {}, ago(at)),
     );
   const state = events.map((event) => [event.event_id, ago(event.at)]);

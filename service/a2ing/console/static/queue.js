@@ -3,11 +3,12 @@
 import { call } from "./api.js";
 import { notify } from "./dom.js";
 
-const MAX_SHOWN = 12;
+const MAX_SHOWN = 8;
 const MAX_UNDO = 200;
 
 export class Queue {
-  person = crypto.getRandomValues(new Uint32Array(2)).join("-");
+  // Outlasts a reload, or the page would find its own request reserved.
+  person = (sessionStorage["a2ing.person"] ??= crypto.getRandomValues(new Uint32Array(2)).join());
   rows = [];
   classes = [];
   open = 0;
@@ -128,6 +129,8 @@ export class Queue {
       } catch (error) {
         notify(`Not saved: ${error.message}. The request stays in the queue.`);
         this.#justNamed.delete(label);
+        this.#putBack(rows);
+        if (!this.current) this.#show(rows[0]);
       }
       if (saved.length === rows.length) return;
       this.#count({ label, rows: rows.filter((row) => !saved.includes(row.request_id)) }, -1);
@@ -140,11 +143,10 @@ export class Queue {
     const entry = this.history.pop();
     if (!entry) return;
     this.#justNamed.delete(entry.label);
-    const back = ids(entry.rows);
-    this.rows = [...entry.rows, ...this.rows.filter((row) => !back.includes(row.request_id))];
+    this.#putBack(entry.rows);
     this.shown = [];
     this.#show(entry.rows[0]);
-    this.#write(back, async () => {
+    this.#write(ids(entry.rows), async () => {
       try {
         const receipt = await call("undo", { request_ids: ids(entry.rows), label: entry.label });
         this.#count(entry, -1);
@@ -154,6 +156,10 @@ export class Queue {
         notify(`Not undone: ${error.message}.`);
       }
     });
+  }
+
+  #putBack(rows) {
+    this.rows = [...rows, ...this.rows.filter((row) => !ids(rows).includes(row.request_id))];
   }
 
   #count({ rows, label }, sign) {
