@@ -22,8 +22,7 @@ TUNE_GROWTH = 1.3
 KEPT_AT_CAP = 0.8  # thinning costs a refit, so it makes room for many labels at once
 CALIBRATION_SAMPLE = 1000
 LONGEST_STEP = 4.0  # a stray row moves the radius no more than one at this distance
-COVER = 1.0
-AGE = 2.0
+INTERIOR_WORTH = 0.1  # of a node far from any border, relative to one on it
 
 
 class RidgeClassifier(Classifier):
@@ -180,10 +179,12 @@ class RidgeClassifier(Classifier):
         self._outdated = self._outdated & ~((best == classes) & (first - second > 0.5))
 
     def _thin(self) -> None:
-        """Keep the newest nodes, and of the rest those that the others could least stand in for."""
+        """Keep the newest nodes, and of the rest those on a border or with few neighbours."""
         vote, size = self._vote, len(self.examples)
-        worth = (np.einsum("ij,ij->i", vote.weights, vote.weights) + COVER) / vote.precisions
-        worth *= (1 - self._doubts) * ~self._outdated * np.exp(AGE * np.arange(size) / size)
+        # Keeping the nodes whose labels surprise would, in time, keep nothing but noise.
+        _, first, second = top_two(vote.held_out_scores())
+        worth = (np.exp(4 * (second - first)) + INTERIOR_WORTH) / vote.precisions
+        worth *= (1 - self._doubts) * ~self._outdated * np.geomspace(1, 3, size)
         worth[size - self.settings.max_nodes // 4 :] = np.inf
         kept = survivors(self.examples.classes, worth, max(self._room, len(self.examples.names)))
         self.examples.keep(kept)

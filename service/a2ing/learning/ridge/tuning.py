@@ -20,7 +20,7 @@ CLEAR_GAIN_PER_LABEL = 0.013
 
 STEPS = 3  # of each repeated change
 BANDWIDTH_STEP = 1.5
-LEAST_FOR_RELEVANCE = 60
+LEAST_FOR_RELEVANCE = 100
 MAX_MIXED_WIDTH = 128  # mixing wider points would cost as much as the vote
 WHITENING_NEIGHBOURS = 3
 
