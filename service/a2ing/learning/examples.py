@@ -1,7 +1,7 @@
 """The labelled records that a model holds, oldest first."""
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from a2ing.learning.arrays import Bools, Floats, Ints, Labels, stored, stored_indices
 from a2ing.learning.inputs import MAX_WIDTH, Vectors, as_points, as_stored, check_vectors
@@ -20,7 +20,7 @@ class Examples:
         self.keys: Ints = np.empty(0, np.int64)
         self.classes: Ints = np.empty(0, np.int64)
         self.names: Labels = np.empty(0, object)
-        self.vectors: Vectors = as_stored(sparse.csr_array((0, dimension), dtype=np.float32))
+        self.vectors: Vectors = as_stored(scipy.sparse.csr_array((0, dimension), dtype=np.float32))
         self.points: Floats = as_points(self.vectors, metric)
 
     def __len__(self) -> int:
@@ -47,8 +47,8 @@ class Examples:
         self.classes = np.concatenate([self.classes, np.array(classes, np.int64)])
         self.keys = np.concatenate([self.keys, keys])
         shared = self.points is self.vectors
-        if sparse.issparse(self.vectors):
-            self.vectors = sparse.vstack([self.vectors, vectors], format="csr")
+        if scipy.sparse.issparse(self.vectors):
+            self.vectors = scipy.sparse.vstack([self.vectors, vectors], format="csr")
         else:
             self.vectors = np.concatenate([self.vectors, vectors])
         if shared:
@@ -76,7 +76,7 @@ class Examples:
 
     def state(self) -> Tree:
         tree: Tree = {"keys": self.keys, "classes": self.classes, "names": self.names.tolist()}
-        if not sparse.issparse(self.vectors):
+        if not scipy.sparse.issparse(self.vectors):
             return tree | {"vectors": self.vectors}
         return tree | {
             "values": self.vectors.data,
@@ -93,7 +93,9 @@ class Examples:
             values = stored(tree, "values", np.float32, None)
             columns = stored(tree, "columns", np.int32, len(values))
             starts = stored_indices(tree, "starts", len(values) + 1, len(self) + 1)
-            vectors = sparse.csr_array((values, columns, starts), shape=(len(self), dimension))
+            vectors = scipy.sparse.csr_array(
+                (values, columns, starts), shape=(len(self), dimension)
+            )
             vectors.check_format()
         else:
             vectors = stored(tree, "vectors", np.float32, len(self), dimension)

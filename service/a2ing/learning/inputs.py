@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy  # its parts load on first use, which commands that learn nothing are spared
 
 from a2ing.errors import UserError
 from a2ing.learning.arrays import Floats, Ints
@@ -24,11 +24,11 @@ _LIMIT = np.float32(MAX_MAGNITUDE)
 
 def check_vectors(X: Matrix, dimension: int | None) -> Vectors:
     """Refuse what cannot be learned from. Sparse input stays sparse, for the caller to slice."""
-    if not isinstance(X, np.ndarray) and sparse.issparse(X):
+    if not isinstance(X, np.ndarray) and scipy.sparse.issparse(X):
         if X.ndim != 2 or X.dtype.kind not in "biuf":
             raise UserError("a sparse X must be a 2-D matrix of real numbers")
         with np.errstate(over="ignore"):
-            vectors = sparse.csr_array(X, dtype=np.float32, copy=True)
+            vectors = scipy.sparse.csr_array(X, dtype=np.float32, copy=True)
         vectors.sum_duplicates()
         values = vectors.data
     else:
@@ -45,7 +45,7 @@ def check_vectors(X: Matrix, dimension: int | None) -> Vectors:
 def as_stored(vectors: Vectors) -> Vectors:
     """Give one form to equal vectors, however they came: sparse if wide, dense if not."""
     if vectors.shape[1] > MAX_WIDTH:
-        compressed = sparse.csr_array(vectors, copy=True)
+        compressed = scipy.sparse.csr_array(vectors, copy=True)
         compressed.eliminate_zeros()
         return compressed
     return vectors if isinstance(vectors, np.ndarray) else vectors.toarray()
@@ -53,7 +53,7 @@ def as_stored(vectors: Vectors) -> Vectors:
 
 def as_points(vectors: Vectors, metric: str) -> Floats:
     if vectors.shape[1] > MAX_WIDTH:
-        vectors = _fold(sparse.csr_array(vectors)).toarray()
+        vectors = _fold(scipy.sparse.csr_array(vectors)).toarray()
         vectors.clip(-_LIMIT, _LIMIT, out=vectors)
     points: Floats = vectors if isinstance(vectors, np.ndarray) else vectors.toarray()
     return unit_length(points) if metric == "cosine" else points
@@ -107,7 +107,7 @@ def _as_dense(X: Matrix, dimension: int | None) -> Floats:
 
 
 def _describe_bad_value(vectors: Vectors) -> str:
-    entries = sparse.coo_array(vectors)
+    entries = scipy.sparse.coo_array(vectors)
     first = np.argmin(np.abs(entries.data) <= _LIMIT)
     return (
         f"row {entries.row[first]}, feature {entries.col[first]} is {entries.data[first]:g}; "
@@ -119,7 +119,7 @@ def _fold(vectors: Vectors) -> Vectors:
     """Add up the columns that hash alike, which keeps sparse rows about as far apart."""
     buckets = (_hash(vectors.indices) >> np.uint64(32)) % np.uint64(MAX_WIDTH)
     parts = (vectors.data, buckets.astype(np.int32), vectors.indptr)
-    return sparse.csr_array(parts, shape=(vectors.shape[0], MAX_WIDTH))
+    return scipy.sparse.csr_array(parts, shape=(vectors.shape[0], MAX_WIDTH))
 
 
 def _bits(values: Floats) -> Ints:

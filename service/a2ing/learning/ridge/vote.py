@@ -1,7 +1,7 @@
 """Kernel ridge regression of the classes on the nodes, grown a few nodes at a time."""
 
 import numpy as np
-from scipy.linalg import lapack
+import scipy
 
 from a2ing.learning.arrays import NO_ROWS, Floats, Ints, as_queries, as_targets, neighbour_sets
 
@@ -148,9 +148,9 @@ def _inverse_factor(matrix: Floats) -> Floats:
     extra = 0.01
     while True:
         # LAPACK reads columns, so its upper triangle is our lower one.
-        upper, failed = lapack.spotrf(matrix.T)
+        upper, failed = scipy.linalg.lapack.spotrf(matrix.T)
         if not failed:
-            inverse: Floats = lapack.strtri(upper, overwrite_c=True)[0].T
+            inverse: Floats = scipy.linalg.lapack.strtri(upper, overwrite_c=True)[0].T
             return inverse
         if extra > len(matrix) * 1e3:
             raise ValueError("the kernel matrix is not finite")
