@@ -56,6 +56,7 @@ imagePullSecrets: []
 
 # Replicas beyond the number of feature partitions stand by.
 replicaCount: 2
+# At the default maxNodes, the memory request covers 384 features and the limit 4,096.
 # BLAS gets one thread for each whole CPU of the limit.
 resources:
   requests: {cpu: 250m, memory: 384Mi}
