@@ -13,6 +13,7 @@ Bools = NDArray[np.bool_]
 Labels = NDArray[np.object_]
 
 NO_ROWS: Ints = np.empty(0, np.int64)
+ROUNDING = 4e-6  # of a squared distance in float32, relative to the squared length of a row
 
 
 def squared_norms(points: Floats) -> Floats:
@@ -23,17 +24,18 @@ def squared_norms(points: Floats) -> Floats:
 def as_queries(points: Floats) -> Floats:
     """Extend rows so that `as_queries(a) @ as_targets(b).T` is `closeness(a, b)`."""
     queries = np.empty((len(points), points.shape[1] + 2), np.float32)
-    np.multiply(points, 2, out=queries[:, :-2])
-    queries[:, -2] = squared_norms(points)
+    np.add(points, points, out=queries[:, :-2])
+    queries[:, -2] = np.vecdot(points, points)
     queries[:, -1] = 1
     return queries
 
 
-def as_targets(points: Floats) -> Floats:
+def as_targets(points: Floats, allowance: float = 0.0) -> Floats:
+    """An `allowance` of ROUNDING lengthens distances just enough that none comes out negative."""
     targets = np.empty((len(points), points.shape[1] + 2), np.float32)
     targets[:, :-2] = points
-    targets[:, -2] = -1
-    targets[:, -1] = -squared_norms(points)
+    targets[:, -2] = -1 - allowance
+    targets[:, -1] = -np.vecdot(points, points)
     return targets
 
 

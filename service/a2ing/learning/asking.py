@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from a2ing.learning.arrays import Floats, Ints, closeness, squared_norms, stored
+from a2ing.learning.arrays import NO_ROWS, ROUNDING, Floats, Ints, closeness, stored
 from a2ing.learning.parts import Allowance, Asker, Buffer, Choice, Novelty
 from a2ing.learning.results import NOVEL, RANDOM, UNCERTAIN
 from a2ing.storage import Tree
@@ -23,12 +23,11 @@ CERTAIN = 0.75  # no label is worth asking for beyond this
 NOVELTY_BONUS = 0.1
 COMPANY_BONUS = 0.06  # times the logarithm of the number of doubtful records alike
 REPEAT_PENALTY = 0.1  # for each request alike that is open, or about to be
-SLACK = 0.12  # how far past the cut a row is still looked at
+SLACK = 0.08  # how far past the cut a row is still looked at
 
-HISTORY = 1000  # priorities from which the cut is taken
-SHORTLIST = 3  # rows looked at per request allowed
-MEMORY = 96  # doubtful records, and as many open requests, that rows are compared with
-ROUNDING = 1e-5  # of a squared distance, relative to the squared length
+HISTORY = 600  # priorities from which the cut is taken
+SHORTLIST = 2  # rows looked at per request allowed
+MEMORY = 64  # doubtful records, and as many open requests, that rows are compared with
 NOVICE = 50  # with fewer labels, a model's certainty means little
 
 
@@ -42,34 +41,25 @@ class MarginAsker(Asker):
 
     def choose(self, buffer: Buffer, novelty: Novelty, allowance: Allowance) -> Choice:
         priority = buffer.reading.margin.astype(np.float32)
-        # A novel row is never certain, whatever its margin.
-        priority[novelty.novel] = np.minimum(priority[novelty.novel], CERTAIN) - NOVELTY_BONUS
-        earlier = self._priorities[-HISTORY:]
-        self._priorities = np.concatenate([earlier, priority])
-        if not allowance.asks:
-            return Choice()
-        checks, audits = _checks(buffer, allowance)
-        cut = self._cut(buffer.model, allowance)
-        listed = priority <= cut + SLACK
-        if len(checks):
-            listed[checks] = False
-        if not allowance.known_asks:
-            listed &= novelty.novel
-        rows = listed.nonzero()[0]
-        if len(rows):
-            rows = rows[priority[rows].argsort()[: SHORTLIST * allowance.asks]]
-            priority[rows] += self._adjustments(buffer, rows, allowance.unconfirmed)
-            self._priorities = np.concatenate([earlier, priority])
-            rows = rows[priority[rows].argsort()]
-            rows = rows[priority[rows] <= cut]
-        if not (len(rows) or len(checks)):
-            return Choice()
-        rows = np.concatenate([checks, rows])
-        reasons = np.where(novelty.novel[rows], NOVEL, UNCERTAIN)
-        reasons[:audits] = RANDOM
-        known = reasons != NOVEL
-        allowed = (~known | (known.cumsum() <= allowance.known_asks)).nonzero()[0][: allowance.asks]
-        return Choice(rows[allowed], reasons[allowed])
+        if len(novel := novelty.novel.nonzero()[0]):
+            # A novel row is never certain, whatever its margin.
+            priority[novel] = np.minimum(priority[novel], CERTAIN) - NOVELTY_BONUS
+        rows, audits = NO_ROWS, 0
+        if allowance.asks:
+            rows, audits = _checks(buffer, allowance)
+            cut = self._cut(buffer.model, allowance, priority)
+            listed = (priority <= cut + SLACK).nonzero()[0]
+            if len(rows):
+                listed = listed[(listed != rows[:, None]).all(axis=0)]
+            if not allowance.known_asks:
+                listed = listed[novelty.novel[listed]]
+            if len(listed):
+                listed = listed[priority[listed].argsort()[: SHORTLIST * allowance.asks]]
+                adjusted = priority[listed] + self._adjustments(buffer, listed, allowance)
+                priority[listed], order = adjusted, adjusted.argsort()
+                rows = np.concatenate([rows, listed[order[adjusted[order] <= cut]]])
+        self._priorities = np.concatenate([self._priorities[-HISTORY:], priority])
+        return _within(allowance, rows, audits, novelty) if len(rows) else Choice()
 
     def forget(self, points: Floats) -> None:
         self._doubtful = self._doubtful[:0]
@@ -81,36 +71,47 @@ class MarginAsker(Asker):
         self._priorities = stored(tree, "priorities", np.float32, None)
         self._doubtful = stored(tree, "doubtful", np.float32, None, self._doubtful.shape[1])
 
-    def _cut(self, model: "Model", allowance: Allowance) -> float:
+    def _cut(self, model: "Model", allowance: Allowance, priority: Floats) -> float:
         """The priority to ask below. It loosens as credit builds up, which leaves a reserve."""
         share = min(1.0, allowance.rate * (IDLE_SHARE + allowance.credit / RESERVE))
-        rank = int(share * (len(self._priorities) - 1))
-        ordered = self._priorities.copy()
+        ordered = np.concatenate([self._priorities, priority])
+        rank = int(share * (len(ordered) - 1))
         ordered.partition(rank)
         cut = float(ordered[rank])
         novice = len(model.examples) < min(NOVICE, model.settings.max_nodes // 2)
         return cut if novice else min(cut, CERTAIN)
 
-    def _adjustments(self, buffer: Buffer, rows: Ints, unconfirmed: Floats) -> Floats:
+    def _adjustments(self, buffer: Buffer, rows: Ints, allowance: Allowance) -> Floats:
         """Reward company and punish repeats. Two rows are alike if nearer than any node."""
         reading, model, count = buffer.reading, buffer.model, len(rows)
-        asked = [model.pending.places.points[-MEMORY:], unconfirmed[-MEMORY:]]
+        asked = [model.pending.places.points[-MEMORY:], allowance.unconfirmed[-MEMORY:]]
         others = np.concatenate([buffer.points[rows], self._doubtful, *asked])
         doubtful = count + len(self._doubtful)
         self._doubtful = others[: min(doubtful, MEMORY)]
         positions = model.classifier.embed(others)
-        close = closeness(positions, positions[:count])
-        nearest = reading.nearest[rows]
-        company = np.add.reduce(close[count:doubtful] > nearest, dtype=np.float32, initial=1)
+        own = positions[:count]
+        close, nearest = closeness(own, positions), reading.nearest[rows, None]
+        company = np.add.reduce(close[:, :doubtful] > nearest, axis=1, dtype=np.float32)
         # Rows come most doubtful first, so each repeats only those ahead of it.
+        close[:, count:doubtful] = -np.inf
         order = np.arange(count)
-        close[order, order] = -np.inf
-        company += np.add.reduce(close[:count] > nearest, dtype=np.float32)
-        close[:count][order[:, None] > order] = close[count:doubtful] = -np.inf
-        repeats = np.add.reduce(close > nearest, dtype=np.float32)
-        same = np.maximum.reduce(close) >= -ROUNDING * squared_norms(positions[:count])
-        adjustments: Floats = REPEAT_PENALTY * repeats - COMPANY_BONUS * np.log(company) + same
+        np.copyto(close[:, :count], -np.inf, where=order[:, None] <= order)
+        repeats = np.add.reduce(close > nearest, axis=1, dtype=np.float32)
+        same = np.maximum.reduce(close, axis=1) >= -ROUNDING * np.vecdot(own, own)
+        bonus = COMPANY_BONUS * np.log(np.maximum(company, 1))  # a row is its own company
+        adjustments: Floats = REPEAT_PENALTY * repeats - bonus + same
         return adjustments
+
+
+def _within(allowance: Allowance, rows: Ints, audits: int, novelty: Novelty) -> Choice:
+    """Give the rows their reasons, and keep the first ones that the allowance has room for."""
+    reasons = np.where(novelty.novel[rows], NOVEL, UNCERTAIN)
+    reasons[:audits] = RANDOM
+    if allowance.known_asks < allowance.asks:
+        known = reasons != NOVEL
+        allowed = ~known | (known.cumsum() <= allowance.known_asks)
+        rows, reasons = rows[allowed], reasons[allowed]
+    return Choice(rows[: allowance.asks], reasons[: allowance.asks])
 
 
 def _checks(buffer: Buffer, allowance: Allowance) -> tuple[Ints, int]:

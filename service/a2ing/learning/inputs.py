@@ -36,8 +36,7 @@ def check_vectors(X: Matrix, dimension: int | None) -> Vectors:
     if dimension not in (None, vectors.shape[1]):
         raise UserError(f"rows have {vectors.shape[1]} features, but the model takes {dimension}")
     # The sum of squares is the quickest proof that all is well.
-    suspect = not np.einsum("i,i", flat := values.ravel(), flat) < _LIMIT * _LIMIT
-    if suspect and not np.abs(flat).max() <= _LIMIT:
+    if not (np.vdot(values, values) < MAX_MAGNITUDE**2 or np.abs(values).max() <= _LIMIT):
         raise UserError(_describe_bad_value(vectors))
     return vectors
 

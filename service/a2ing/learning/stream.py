@@ -10,7 +10,7 @@ from a2ing.learning.asking import spread
 from a2ing.learning.clusters import Clusters
 from a2ing.learning.methods import Method
 from a2ing.learning.model import Model
-from a2ing.learning.parts import Allowance, Buffer, Choice
+from a2ing.learning.parts import Allowance, Buffer
 from a2ing.learning.pending import Places
 from a2ing.learning.results import NOVEL, Asks, Judgement
 from a2ing.storage import Tree
@@ -44,8 +44,9 @@ class Stream:
             result = self._judge_with_classes(model, points, allowance)
         else:
             result = self._judge_without_classes(model, points, asks)
-        result.ask[result.asks.rows] = True
-        self.credit = min(self.credit - len(result.asks.rows), MAX_SAVED_CREDIT)
+        if len(rows := result.asks.rows):
+            result.ask[rows] = True
+        self.credit = min(self.credit - len(rows), MAX_SAVED_CREDIT)
         return result
 
     def confirm(self, prints: Ints) -> None:
@@ -96,7 +97,8 @@ class Stream:
         buffer = Buffer(model, points, reading, self._rng)
         novelty = self.detector.detect(buffer)
         cluster, sightings = self.clusters.assign(buffer, novelty)
-        choice: Choice = self.asker.choose(buffer, novelty, allowance)
+        choice = self.asker.choose(buffer, novelty, allowance)
+        odds = reading.probabilities.take(choice.rows, axis=0)
         return Judgement(
             label=names[reading.best],
             confidence=reading.confidence,
@@ -104,7 +106,7 @@ class Stream:
             novelty=novelty.score,
             ask=np.zeros(len(points), bool),
             cluster=cluster,
-            asks=Asks(choice.rows, choice.reasons, reading.probabilities[choice.rows], names),
+            asks=Asks(choice.rows, choice.reasons, odds, names),
             sightings=sightings,
             self_labelled=choice.self_labelled,
         )

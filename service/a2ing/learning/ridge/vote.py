@@ -3,18 +3,26 @@
 import numpy as np
 import scipy
 
-from a2ing.learning.arrays import NO_ROWS, Floats, Ints, as_queries, as_targets, neighbour_sets
+from a2ing.learning.arrays import (
+    NO_ROWS,
+    ROUNDING,
+    Floats,
+    Ints,
+    as_queries,
+    as_targets,
+    neighbour_sets,
+)
 
 BLOCK = 2304  # nodes solved for at once; past this, cost stops growing with the cube
 SHARED_NEIGHBOURS = 12
 MAX_ANCHORS = 512
-_ROUNDING = np.float32(1 + 4e-6)
+_ONE = np.ones((), np.float32)  # NumPy takes an array faster than a number
 
 
 def kernel(close: Floats, out: Floats | None = None) -> Floats:
     """1 / (1 + d^2)^2: as accurate as a Gaussian, and several times cheaper than `exp`."""
-    out = np.subtract(1, close, out=out)
-    np.divide(1, out, out=out)
+    out = np.subtract(_ONE, close, out=out)
+    np.divide(_ONE, out, out=out)
     return np.square(out, out=out)
 
 
@@ -45,7 +53,7 @@ class Vote:
         return self._targets[:, :-2]
 
     def closeness(self, positions: Floats) -> Floats:
-        return _closeness(positions, self._targets)
+        return as_queries(positions) @ self._targets.T
 
     def scores(self, positions: Floats, close: Floats) -> Floats:
         return self._similarity(positions, close) @ self.weights
@@ -74,7 +82,7 @@ class Vote:
         weights = np.zeros((old + new, max(self.weights.shape[1], classes.max() + 1)), np.float32)
         weights[:old, : self.weights.shape[1]] = self.weights
         self.classes = np.concatenate([self.classes, classes])
-        targets = as_targets(positions)
+        targets = as_targets(positions, ROUNDING)
         self._targets = np.concatenate([self._targets, targets]) if old else targets
         self._ridges = np.concatenate([self._ridges, ridges])
         if self._anchors is not None:
@@ -115,7 +123,7 @@ class Vote:
         weight = np.einsum("ij,ij->i", self.weights, self.weights)
         self._active = np.sort(np.argsort(-weight, kind="stable")[: BLOCK // 2])
         positions = self.positions[self._active]
-        close = _closeness(positions, self._targets[self._active])
+        close = as_queries(positions) @ self._targets[self._active].T
         among = self._similarity(positions, close, close, self._active)
         self._grow_factor(among[:, :0], among, self._ridges[self._active])
 
@@ -134,13 +142,7 @@ class Vote:
 
     def _neighbours(self, positions: Floats) -> Floats:
         assert self._anchors is not None
-        return neighbour_sets(_closeness(positions, self._anchors), SHARED_NEIGHBOURS)
-
-
-def _closeness(positions: Floats, targets: Floats) -> Floats:
-    queries = as_queries(positions)
-    queries[:, -2] *= _ROUNDING  # so that no rounding error makes a squared distance negative
-    return queries @ targets.T
+        return neighbour_sets(as_queries(positions) @ self._anchors.T, SHARED_NEIGHBOURS)
 
 
 def _inverse_factor(matrix: Floats) -> Floats:
