@@ -42,8 +42,41 @@ RESAVED = {
 @pytest.mark.parametrize("text", [CLEAN, BODY], ids=["header", "no header"])
 @pytest.mark.parametrize("change", RESAVED)
 def test_a_resaved_file_reads_like_the_clean_one(read, text, change):
-    table = read(RESAVED[change](text), label_column="last")
+    table = read(RESAVED[change](text), label_column="2")
     assert (table.X, table.labels) == (X, LABELS)
+
+
+@pytest.mark.parametrize("column", ["last", "-1", "-2"])
+def test_counting_from_the_end_is_refused_if_a_nameless_last_column_is_empty(read, column):
+    with pytest.raises(UserError, match=r"ambiguous.*the last column with values is 2"):
+        read("1,2,3,\n4,5,7,\n", label_column=column)
+
+
+def test_a_header_shows_whether_an_empty_last_column_is_one(read):
+    assert read("a,b,\n1,2,\n", label_column="last").labels == ["2"]
+    assert read("a,b,kind\n1,2,\n", label_column="last").labels == [None]
+
+
+def test_rows_that_split_in_two_ways_need_the_delimiter(read):
+    text = "1,2,a|b\n3,4,c|d\n"
+    with pytest.raises(UserError, match=r"either '[|]' or ','.*--delimiter"):
+        read(text, label_column="last")
+    assert read(text, label_column="last", delimiter=",").labels == ["a|b", "c|d"]
+    assert read("x,y,kind\n" + text, label_column="last").labels == ["a|b", "c|d"]
+
+
+@pytest.mark.parametrize("delimiter", ";\t")
+def test_the_commas_of_an_unquoted_vector_do_not_separate_cells(read, delimiter):
+    vector = [n / 4 for n in range(32)]
+    table = read(f"{vector}{delimiter}big cat\n" * 9, label_column="last")
+    assert (table.X, table.labels) == ([vector] * 9, ["big cat"] * 9)
+
+
+def test_any_white_space_separates_when_asked_and_skipped_rows_still_count(read):
+    text = "title\n1 \t2\t\t3\n\n4  5 6 \n"
+    assert read(text, delimiter=" ", skip_rows=1).X == [[1, 2, 3], [4, 5, 6]]
+    with pytest.raises(UserError, match="line 5 has 1 field"):
+        read(text + "7\n", delimiter=" ", skip_rows=1)
 
 
 @pytest.mark.parametrize(("suffix", "module"), [("gz", gzip), ("bz2", bz2), ("xz", lzma)])
@@ -133,7 +166,7 @@ def test_lines_are_counted_across_blocks_and_line_breaks_in_text(read):
 
 def test_a_last_column_that_fills_late_is_not_dropped(read):
     with pytest.raises(UserError, match="line 50001, column 2"):
-        read("1.5,2,\n" * 50_000 + "1,2,cat\n", label_column="last")
+        read("1.5,2,\n" * 50_000 + "1,2,cat\n")
 
 
 def test_apostrophes_and_hashes_in_labels_are_plain_text(read):

@@ -126,6 +126,11 @@ class _Columns:
         width = self.width
         position = {"first": "0", "last": "-1"}.get(fold(column), column.strip())
         if re.fullmatch(r"-?\d{1,9}", position) and -width <= int(position) < width:
+            if int(position) < 0 and not self.names and width < self.block.width:
+                raise UserError(
+                    f"{show(column)} is ambiguous, as each line ends in a separator or in an empty "
+                    f"column; count from 0 instead (the last column with values is {width - 1})"
+                )
             return int(position) % width
         if any(fold(str(self.sample(other)[0])) == fold(column) for other in range(width)):
             raise UserError(

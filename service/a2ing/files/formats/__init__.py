@@ -21,8 +21,14 @@ _SVMLIGHT_LINE = re.compile(r"[^\s:]+([ \t]+(qid|\d+):[-+.\w]+)+\s*(#.*)?", re.D
 
 def read_blocks(source: Source, expected: Layout) -> Generator[Block]:
     # Loaded on demand: pyarrow takes longer to import than a small job runs.
-    module = importlib.import_module(f"{__name__}.{source.file_format or _recognise(source)}")
-    yield from module.read(source, expected)
+    try:
+        module = importlib.import_module(f"{__name__}.{source.file_format or _recognise(source)}")
+        yield from module.read(source, expected)
+    except ModuleNotFoundError as error:
+        raise UserError(
+            f"reading it needs the package {error.name}. Install a2ing with its `files` extra; "
+            "in a clone: pip install '.[files]'"
+        ) from error
 
 
 @contextmanager

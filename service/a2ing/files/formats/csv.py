@@ -1,6 +1,8 @@
 """Delimited text. Cells stay text until their column's role is known, so labels are not altered."""
 
+import csv
 import itertools
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -14,9 +16,17 @@ from numpy.typing import NDArray
 from a2ing.errors import UserError
 from a2ing.files.block import Block
 from a2ing.files.cells import show
-from a2ing.files.formats.dialect import CELL_BREAK, detect_dialect, records
-from a2ing.files.formats.text import Lines, chunks
+from a2ing.files.formats.head import Row, read_head
+from a2ing.files.formats.text import MAX_LINE_LENGTH, Lines, chunks
 from a2ing.files.source import Layout, Source
+
+# From the least to the most likely to occur inside a cell.
+_DELIMITERS = "\t;|, "
+# Kept from the detector, which would count cells in padding, vectors and quoted text.
+_PADDING = re.compile(r"^ +| (?=[ \n])")
+_ENCLOSED = re.compile(r'\[[^][]*]|"[^"]*"')
+_SAMPLE_ROWS = 50
+_SAMPLE_LENGTH = 20_000
 
 
 @dataclass
@@ -43,26 +53,69 @@ class TextBlock(Block):
 
 
 def read(source: Source, expected: Layout) -> Iterator[Block]:
-    if (dialect := detect_dialect(source)) is None:
-        return
+    delimiter = source.delimiter or _detect_delimiter(source)
     with closing(Lines(source)) as lines:
-        body = itertools.dropwhile(lambda line: line[0] < dialect.first_line, lines)
-        for numbers, texts in chunks(records(body, dialect.delimiter)):
-            rows = pc.split_pattern(pa.array(texts, pa.large_string()), CELL_BREAK)
-            widths = pc.list_value_length(rows).to_numpy()
-            for row in np.flatnonzero(widths != dialect.width):
-                others = "the header has" if dialect.names else "the other rows have"
-                hint = "; to pass over a title, use --skip-rows" if numbers[row] <= 3 else ""
-                text = show(texts[row].replace(CELL_BREAK, dialect.delimiter))
-                raise UserError(
-                    f"line {numbers[row]} has {widths[row]} field(s), but {others} "
-                    f"{dialect.width}: {text}{hint}"
-                )
+        rows = _rows(lines, delimiter)
+        if not (sample := list(itertools.islice(rows, _SAMPLE_ROWS))):
+            return
+        head = read_head([[cell.strip() for cell in row] for _, row in sample], source)
+        if source.delimiter is None:
+            _refuse_rival(delimiter, [row for _, row in sample[head.titles :]])
+        records = itertools.chain(sample[head.titles + bool(head.names) :], rows)
+        for numbers, block in chunks(records, "".join):
+            for number, row in zip(numbers, block, strict=True):
+                if len(row) != head.width:
+                    others = "the header has" if head.names else "the other rows have"
+                    hint = "; check --skip-rows and --delimiter" if number <= 3 else ""
+                    raise UserError(
+                        f"line {number} has {len(row)} field(s), but {others} {head.width}: "
+                        f"{show(delimiter.join(row))}{hint}"
+                    )
+            cells = pa.array(block, pa.large_list(pa.large_string())).flatten()
             yield TextBlock(
-                dialect.names,
-                dialect.width,
-                numbers,
-                lines.done,
-                rows.flatten(),
-                decimal=dialect.decimal,
+                head.names, head.width, numbers, lines.done, cells, decimal=head.decimal
+            )
+
+
+def _rows(lines: Lines, delimiter: str) -> Iterator[tuple[int, Row]]:
+    """The rows that are not empty, each with the number of its first line."""
+    csv.field_size_limit(MAX_LINE_LENGTH)
+    aligned = delimiter == " "
+    texts = (text.strip().expandtabs(1) + "\n" if aligned else text for _, text in lines)
+    reader = csv.reader(texts, delimiter=delimiter, skipinitialspace=True, strict=True)
+    number = lines.first
+    try:
+        for row in reader:
+            if any(map(str.strip, row)):
+                yield number, row
+            number = lines.first + reader.line_num
+    except csv.Error as error:
+        raise UserError(
+            f"line {number} has a misplaced or open quote ({error}), or the --delimiter is not "
+            f"{delimiter!r}"
+        ) from error
+
+
+def _detect_delimiter(source: Source) -> str:
+    import clevercsv  # slow to import, and not needed with --delimiter
+
+    sample = ""
+    with closing(Lines(source)) as lines:
+        filled = (text for _, text in lines if not text.isspace())
+        for count, text in enumerate(itertools.islice(filled, _SAMPLE_ROWS), 1):
+            sample += _ENCLOSED.sub("0", _PADDING.sub("", text))
+            if count >= 5 and len(sample) > _SAMPLE_LENGTH:
+                break
+    dialect = clevercsv.Detector().detect(sample, list(_DELIMITERS))
+    if dialect is None:
+        raise UserError("cannot tell what separates the cells; give --delimiter")
+    return dialect.delimiter or ","
+
+
+def _refuse_rival(delimiter: str, rows: list[Row]) -> None:
+    """`1,5;cat` and `size 10,3` split evenly in two ways."""
+    for rival in _DELIMITERS.partition(delimiter)[0]:
+        if all(rival in "".join(row) for row in rows):
+            raise UserError(
+                f"either {rival!r} or {delimiter!r} may separate the cells; give --delimiter"
             )

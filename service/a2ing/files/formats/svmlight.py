@@ -75,7 +75,7 @@ def _parse(numbers: list[int], texts: list[str]) -> tuple[Matrix, Any]:
 
 
 def _split(texts: list[str]) -> tuple[Matrix, Any]:
-    """Indices stay as written. Arrow does this several times faster than scikit-learn's reader."""
+    """Indices stay as written. Arrow is about twice as fast as scikit-learn's reader."""
     words = pc.ascii_split_whitespace(pc.replace_substring_regex(texts, r"\sqid:\S+", ""))
     y = pc.list_element(words, 0).cast(pa.float64()).to_numpy()
     rows = pc.list_slice(words, 1)

@@ -6,11 +6,13 @@ import io
 import lzma
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, TypeVar
 
 from a2ing.errors import UserError
 from a2ing.files.block import ROW_STEP
 from a2ing.files.source import Source
+
+T = TypeVar("T")
 
 MAX_LINE_LENGTH = 2**24
 _CHUNK_LENGTH = 2**21
@@ -25,6 +27,7 @@ class Lines:
     """Iterates over (number from 1, text with its line end), once."""
 
     def __init__(self, source: Source) -> None:
+        self.first = source.skip_rows + 1
         self._source = source
         self._size = max(source.path.stat().st_size, 1)
         self._file = source.path.open("rb")
@@ -49,7 +52,7 @@ class Lines:
                     number += 1
                     if len(line) == MAX_LINE_LENGTH:
                         raise UserError(f"line {number} exceeds {MAX_LINE_LENGTH:,} characters")
-                    if number > self._source.skip_rows:
+                    if number >= self.first:
                         yield number, line
         except UnicodeError as error:
             raise UserError(
@@ -60,17 +63,19 @@ class Lines:
             raise UserError(f"cannot read past line {number}: {error}") from error
 
 
-def chunks(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[list[int], list[str]]]:
-    """Group the lines that are not blank into blocks: their numbers and their texts."""
-    numbers, texts, length = [], [], 0
-    for number, text in lines:
-        if not text or text.isspace():
+def chunks(
+    rows: Iterable[tuple[int, T]], text_of: Callable[[T], str] = str
+) -> Iterator[tuple[list[int], list[T]]]:
+    """Group the rows that are not blank into blocks, each beside its line numbers."""
+    numbers, block, length = [], [], 0
+    for number, row in rows:
+        if not (text := text_of(row)) or text.isspace():
             continue
         numbers.append(number)
-        texts.append(text)
+        block.append(row)
         length += len(text) + 50
-        if length >= _CHUNK_LENGTH and len(texts) % ROW_STEP == 0:
-            yield numbers, texts
-            numbers, texts, length = [], [], 0
-    if texts:
-        yield numbers, texts
+        if length >= _CHUNK_LENGTH and len(block) % ROW_STEP == 0:
+            yield numbers, block
+            numbers, block, length = [], [], 0
+    if block:
+        yield numbers, block
