@@ -1,11 +1,23 @@
 import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import msgpack
 import numpy as np
 import pytest
 from confluent_kafka.admin import NewTopic
 
+from a2ing.kafka import topics
+from tests.support.deployment import Deployment, float32, wait_for
+
 SEED = "a,b,label\n0,9,007\n1,9,007\n9,0,NA\n9,1,NA\n"
+WITHOUT_EXTRAS = """
+import sys
+sys.modules.update(dict.fromkeys(["clevercsv", "pyarrow", "rich", "sklearn"]))
+from a2ing.cli import main
+main()
+"""
 
 
 @pytest.fixture
@@ -15,6 +27,21 @@ def file(tmp_path):
         return tmp_path / name
 
     return write
+
+
+def run_without_extras(deployment, *arguments):
+    command = [sys.executable, "-c", WITHOUT_EXTRAS, *arguments]
+    return subprocess.run(command, env=deployment.environment(), capture_output=True, text=True)
+
+
+def unconfirmed_lines(report):
+    spans = re.findall(r"(\d+)(?:-(\d+))?", report.partition("Not confirmed: lines")[2])
+    return {n for first, last in spans for n in range(int(first), int(last or first) + 1)}
+
+
+def arrived_lines(deployment):
+    records = deployment.tail("features").drain()
+    return [int(msgpack.unpackb(record.value())["id"]) for record in records]
 
 
 @pytest.mark.parametrize("format", ["msgpack", "json"])
@@ -81,19 +108,64 @@ def test_a_bad_row_late_in_the_file_means_that_nothing_is_sent(deploy, file, row
 
 def test_exactly_the_undelivered_lines_are_reported(deploy, file):
     deployment = deploy(dimension=1, kafka_batch_num_messages=1)
-    topics = [
+    small = [
         NewTopic(deployment.topic(role), 1, 1, config={"max.message.bytes": "2000"})
         for role in ("features", "labels")
     ]
-    for created in deployment.admin.create_topics(topics).values():
+    for created in deployment.admin.create_topics(small).values():
         created.result()
     rows = [f"{line},1,{'m' * (5000 if line in (4, 5, 9) else 1)}\n" for line in range(2, 12)]
     result = deployment.run("send", file("id,a,meta\n" + "".join(rows)))
 
     assert result.returncode == 1
-    spans = re.findall(r"(\d+)(?:-(\d+))?", result.stderr.partition("Not confirmed: lines")[2])
-    reported = {n for first, last in spans for n in range(int(first), int(last or first) + 1)}
-    records = deployment.tail("features").drain()
-    arrived = {int(msgpack.unpackb(record.value())["id"]) for record in records}
-    assert {4, 5, 9} <= reported == set(range(2, 12)) - arrived
+    arrived = arrived_lines(deployment)
+    assert {4, 5, 9} <= unconfirmed_lines(result.stderr) == set(range(2, 12)) - set(arrived)
     assert f"confirmed {len(arrived)} of 10 records" in result.stderr
+
+
+def test_a_broker_that_stops_midway_leaves_no_line_unaccounted_for(own_kafka, file, tmp_path):
+    broker = own_kafka()
+    lines = range(2, 100_002)
+    path = file("id,a\n" + "".join(f"{line},1\n" for line in lines))
+    # A short queue keeps the file from being gone before the broker is.
+    slow = {"kafka_queue_buffering_max_messages": 20, "kafka_delivery_timeout_ms": 10_000}
+    with Deployment(broker.address, tmp_path, dimension=1) as deployment:
+        topics.prepare(deployment.clients())
+        with ThreadPoolExecutor() as pool:
+            sending = pool.submit(deployment.run, "send", path, **slow)
+            wait_for(lambda: sum(deployment.offsets("features").values()) > 200)
+            broker.kill()
+        result = sending.result()
+    broker.start()
+    with Deployment(broker.address, tmp_path, name=deployment.name) as restarted:
+        arrived = arrived_lines(restarted)
+
+    assert result.returncode == 1
+    reported = unconfirmed_lines(result.stderr)
+    assert 0 < len(reported) < len(lines)
+    assert f"confirmed {len(lines) - len(reported):,} of 100,000 records" in result.stderr
+    assert reported | set(arrived) == set(lines)
+    assert len(arrived) == len(set(arrived))
+    # Only what was in flight can have arrived unconfirmed.
+    assert len(reported & set(arrived)) <= 20
+
+
+def test_column_names_travel_through_import_and_export_without_extras(deploy, file, tmp_path):
+    deployment = deploy(dimension=2)
+    deployment.run("send", file("b,a\n5,5\n", "earlier.csv"))
+    model, backup = tmp_path / "model", tmp_path / "backup"
+    deployment.run("run", file(SEED), "--model", model, "--label-column", "label")
+    for step in (["import", model], ["export", backup]):
+        finished = run_without_extras(deployment, *step)
+        assert finished.returncode == 0, finished.stderr
+
+    reordered = file("id,b,a\nx,9,0\n")
+    deployment.run("send", reordered)
+    vectors = {each["id"]: each["vector"] for each in deployment.read("features", 2)}
+    assert vectors["x"] == float32([0, 9])
+    assert "\nx,007," in deployment.run("run", reordered, "--model", backup).stdout
+
+
+def test_a_missing_extra_is_named(deploy, file):
+    result = run_without_extras(deploy(dimension=1), "send", file("a\n1\n"))
+    assert re.fullmatch(r"Error: .*needs the package pyarrow.*`files` extra.*\n", result.stderr)

@@ -6,6 +6,8 @@ from a2ing import storage
 from a2ing.commands.connection import connected
 from a2ing.commands.options import MODEL, with_settings
 from a2ing.errors import UserError
+from a2ing.files.columns_topic import load_layout
+from a2ing.files.saved_model import FileState
 from a2ing.kafka.transfer import export_model
 from a2ing.settings import Settings
 
@@ -19,5 +21,6 @@ def command(settings: Settings, path: Path) -> None:
         raise UserError(f"the folder {path.parent} does not exist")
     with connected(settings) as clients:
         saved = export_model(clients)
-    storage.write_file(path, saved)
+        layout = load_layout(clients, saved["model"]["settings"]["dimension"])
+    storage.write_file(path, saved | FileState(layout.names, layout.first_index).tree())
     click.echo(f"Saved the model and {len(saved['answers'])} answers to {path}.", err=True)

@@ -1,10 +1,16 @@
 from pathlib import Path
 
 import click
+from confluent_kafka import KafkaException
 
 from a2ing import storage
 from a2ing.commands.connection import connected
 from a2ing.commands.options import MODEL, with_settings
+from a2ing.errors import UserError
+from a2ing.files import Layout
+from a2ing.files.columns_topic import columns_topic, store_layout
+from a2ing.files.saved_model import FileState
+from a2ing.kafka.clients import Clients
 from a2ing.kafka.transfer import import_model
 from a2ing.settings import Settings
 
@@ -19,10 +25,24 @@ def command(settings: Settings, path: Path, replace: bool) -> None:
     Running workers switch to it; otherwise the first worker starts from it.
     """
     saved = storage.read_file(path)
+    columns = FileState.of(saved, path)
     with connected(settings, create_topics=True) as clients:
         learner, answers = import_model(clients, saved, replace)
+        if columns.names or columns.first_index is not None:
+            _record(clients, Layout(learner.settings.dimension, columns.names, columns.first_index))
     click.echo(
         f"Imported {len(learner.classes)} classes and {answers} answers into {settings.name} "
         f"(method {learner.settings.method}, dimension {learner.settings.dimension}).",
         err=True,
     )
+
+
+def _record(clients: Clients, layout: Layout) -> None:
+    try:
+        store_layout(clients, layout)
+    except KafkaException as failure:
+        raise UserError(
+            f"the model is imported, but its columns could not be written to "
+            f"{columns_topic(clients)} ({failure.args[0].str()}), so `a2ing send` cannot line "
+            "files up with it; allow Create and Write on that topic, and import with --replace"
+        ) from None

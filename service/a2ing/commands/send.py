@@ -78,8 +78,7 @@ def _expected_layout(clients: Clients, existing: set[str]) -> Layout:
             f"the deployment {clients.settings.name!r} has no model yet to tell the length of a "
             "vector; check A2ING_NAME, or set A2ING_DIMENSION (or --dimension)"
         )
-    recorded = load_layout(clients) if columns_topic(clients) in existing else Layout()
-    return recorded if dimension == recorded.dimension else Layout(dimension)
+    return load_layout(clients, dimension)
 
 
 def _record(clients: Clients, layout: Layout) -> None:

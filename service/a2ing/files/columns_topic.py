@@ -1,4 +1,4 @@
-"""Messages carry no column names, so `a2ing send` keeps them in a small topic of its own."""
+"""Messages carry no column names, so the file commands keep them in a small topic."""
 
 import msgspec
 from confluent_kafka import KafkaError, KafkaException
@@ -20,17 +20,20 @@ def columns_topic(clients: Clients) -> str:
     return f"{clients.settings.name}.columns"
 
 
-def load_layout(clients: Clients) -> Layout:
-    """Call it only if the topic exists."""
+def load_layout(clients: Clients, dimension: int) -> Layout:
+    """What is recorded for vectors of that length, which may be nothing but the length."""
+    if columns_topic(clients) not in clients.admin.list_topics(timeout=_TIMEOUT_SECONDS).topics:
+        return Layout(dimension)
     with Reader(clients, columns_topic(clients)) as reader:
         reader.rewind()
         values = [record.value() for record in reader.read_to_end() if record.key() == _KEY]
     if not values:
-        return Layout()
+        return Layout(dimension)
     try:
-        return msgspec.convert(storage.unpack(values[-1] or b""), Layout)
+        layout = msgspec.convert(storage.unpack(values[-1] or b""), Layout)
     except (UnreadableState, msgspec.ValidationError) as error:
         raise UserError(f"cannot read {reader.topic} ({error}); delete that topic") from error
+    return layout if layout.dimension == dimension else Layout(dimension)
 
 
 def store_layout(clients: Clients, layout: Layout) -> None:

@@ -14,10 +14,22 @@ from a2ing.learning import Learner
 from a2ing.storage import Tree
 
 
-class _FileState(msgspec.Struct):
+class FileState(msgspec.Struct):
+    """The part of a model file that only the file commands use."""
+
     names: tuple[str, ...] | None = None
     first_index: int | None = None
     version: int = 0
+
+    @classmethod
+    def of(cls, tree: Tree, path: Path) -> Self:
+        try:
+            return msgspec.convert(tree.get("files", {}), cls)
+        except msgspec.ValidationError as error:
+            raise UnreadableState(f"the model {path} is malformed ({error})") from error
+
+    def tree(self) -> Tree:
+        return {"files": msgspec.to_builtins(self)}
 
 
 @dataclass
@@ -38,10 +50,7 @@ class SavedModel:
         tree = storage.read_file(path)
         learner = Learner.from_state(tree)
         rest = {key: value for key, value in tree.items() if key not in ("model", "stream")}
-        try:
-            state = msgspec.convert(tree.get("files", {}), _FileState)
-        except msgspec.ValidationError as error:
-            raise UnreadableState(f"the model {path} is malformed ({error})") from error
+        state = FileState.of(tree, path)
         layout = Layout(learner.settings.dimension, state.names, state.first_index)
         return cls(path, learner, layout, state.version, loaded_at, rest)
 
@@ -56,9 +65,8 @@ class SavedModel:
                 f"{self.path} was changed by another program meanwhile, so it was left alone; "
                 "run this command again"
             )
-        state = _FileState(self.layout.names, self.layout.first_index, self.version)
-        tree = self.rest | self.learner.state() | {"files": msgspec.to_builtins(state)}
-        storage.write_file(self.path, tree)
+        state = FileState(self.layout.names, self.layout.first_index, self.version)
+        storage.write_file(self.path, self.rest | self.learner.state() | state.tree())
 
 
 def _modified(path: Path) -> int | None:
