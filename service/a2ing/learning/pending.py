@@ -1,6 +1,5 @@
 """Label requests that await an answer, and the accuracy that the random ones reveal."""
 
-from collections import OrderedDict
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,8 +8,8 @@ from a2ing.learning.arrays import Bools, Floats, Ints, stored
 from a2ing.learning.results import RANDOM
 from a2ing.storage import Tree
 
-PLACES = 128  # requests whose position is kept, so as not to ask the same thing again
-MAX_REQUESTS = 2000
+PLACES = 100  # requests whose position is kept, so as not to ask the same thing again
+MAX_REQUESTS = 2000  # the newest so many are always recognised when answered
 ACCURACY_WINDOW = 200  # answers to random requests
 LEAST_OUTCOMES = 20  # fewer say too little to be reported
 
@@ -51,7 +50,7 @@ class Pending:
     def __init__(self, width: int) -> None:
         self.places = Places.none(width)
         # By fingerprint: the label predicted if the request was random, and None if not.
-        self._requests: OrderedDict[int, str | None] = OrderedDict()
+        self._requests: dict[int, str | None] = {}
         self._outcomes: list[bool] = []
 
     @property
@@ -66,8 +65,8 @@ class Pending:
         self.places = self.places.plus(prints, points)
         for fingerprint, reason, label in zip(prints.tolist(), reasons, predicted, strict=True):
             self._requests[fingerprint] = label if reason == RANDOM else None
-        while len(self._requests) > MAX_REQUESTS:
-            self._requests.popitem(last=False)
+        if len(self._requests) > 2 * MAX_REQUESTS:
+            self._requests = dict(list(self._requests.items())[-MAX_REQUESTS:])
 
     def holds(self, prints: Ints) -> Bools:
         return np.array([fingerprint in self._requests for fingerprint in prints.tolist()], bool)
@@ -96,7 +95,7 @@ class Pending:
 
     def restore(self, tree: Tree) -> None:
         self.places = Places.restore(tree["places"], self.places.points.shape[1])
-        self._requests = OrderedDict(
-            (int(fingerprint), label and str(label)) for fingerprint, label in tree["requests"]
-        )
+        self._requests = {
+            int(fingerprint): label and str(label) for fingerprint, label in tree["requests"]
+        }
         self._outcomes = stored(tree, "outcomes", np.bool_, None).tolist()

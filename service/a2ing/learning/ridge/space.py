@@ -1,6 +1,7 @@
 """The map from points to positions, in which Euclidean distance tells the classes apart."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -50,18 +51,18 @@ class Space:
 
     def embed(self, points: Floats) -> Floats:
         positions: Floats = self._shape(points) - self.centre
-        positions *= self.scales
-        if self.mixing is not None:
-            positions = positions @ self.mixing
-        lengths = squared_norms(positions)
-        if len(lengths) and lengths[lengths.argmax()] > FAR:
+        if self.mixing is None:
+            positions *= self.scales
+        else:
+            positions = positions.dot(self._scaled_mixing)
+        if not np.vdot(positions, positions) <= FAR and squared_norms(positions).max() > FAR:
             # Draw far rows in, in order, to where float32 still resolves their distances.
             excess = np.sqrt(np.maximum(squared_norms(positions.astype(np.float64)) / FAR, 1))
             positions *= ((1 + np.log(excess)) / excess)[:, None]
         return positions
 
     def state(self) -> Tree:
-        return dict(vars(self))
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @classmethod
     def restore(cls, tree: Tree, width: int) -> "Space":
@@ -73,6 +74,11 @@ class Space:
         mixed = tree["mixing"] is not None
         mixing = stored(tree, "mixing", np.float32, width, width) if mixed else None
         return cls(origin, int(tree["roots"]), bool(tree["unit"]), centre, scales, mixing)
+
+    @cached_property
+    def _scaled_mixing(self) -> Floats:
+        assert self.mixing is not None
+        return self.scales[:, None] * self.mixing
 
     def _shape(self, points: Floats) -> Floats:
         if not (self.roots or self.unit):

@@ -56,7 +56,8 @@ class Vote:
         return as_queries(positions) @ self._targets.T
 
     def scores(self, positions: Floats, close: Floats) -> Floats:
-        return self._similarity(positions, close) @ self.weights
+        scores: Floats = self._similarity(positions, close).dot(self.weights)
+        return scores
 
     def held_out_scores(self) -> Floats:
         """Each node's scores, had it not been learned."""
