@@ -174,6 +174,16 @@ def test_apostrophes_and_hashes_in_labels_are_plain_text(read):
     assert table.labels == ["'tis", "dogs'", "#1", '5" nail']
 
 
+@pytest.mark.parametrize("note", ["a\0b", "'\n'"])
+def test_odd_text_does_not_upset_the_search_for_the_separator(read, note):
+    assert read(f'a,b,meta\n1,2,"{note}"\n').meta == [note]
+
+
+def test_a_nul_in_a_number_is_refused_with_its_line(read):
+    with pytest.raises(UserError, match="line 5, column 'mass'"):
+        read(CLEAN + "1,2\0,cat\n")
+
+
 def test_another_encoding_must_be_named(read):
     data = "a,label\n1,café\n".encode("cp1252")
     with pytest.raises(UserError, match="--encoding"):

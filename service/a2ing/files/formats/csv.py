@@ -22,8 +22,9 @@ from a2ing.files.source import Layout, Source
 
 # From the least to the most likely to occur inside a cell.
 _DELIMITERS = "\t;|, "
-# Kept from the detector, which would count cells in padding, vectors and quoted text.
-_PADDING = re.compile(r"^ +| (?=[ \n])")
+# Kept from the detector. It would count cells in padding, vectors and quoted text, take an
+# apostrophe for a quote, and fail on NUL.
+_NOISE = re.compile(r"^ +| (?=[ \n])|['\0]", re.MULTILINE)
 _ENCLOSED = re.compile(r'\[[^][]*]|"[^"]*"')
 _SAMPLE_ROWS = 50
 _SAMPLE_LENGTH = 20_000
@@ -103,9 +104,10 @@ def _detect_delimiter(source: Source) -> str:
     with closing(Lines(source)) as lines:
         filled = (text for _, text in lines if not text.isspace())
         for count, text in enumerate(itertools.islice(filled, _SAMPLE_ROWS), 1):
-            sample += _ENCLOSED.sub("0", _PADDING.sub("", text))
+            sample += text
             if count >= 5 and len(sample) > _SAMPLE_LENGTH:
                 break
+    sample = _ENCLOSED.sub("0", _NOISE.sub("", sample))
     dialect = clevercsv.Detector().detect(sample, list(_DELIMITERS))
     if dialect is None:
         raise UserError("cannot tell what separates the cells; give --delimiter")
