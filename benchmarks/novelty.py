@@ -34,16 +34,11 @@ def detection(X, y, seed):
     layout = layouts.detection(y, seed)
     learner, probe, truth = taught(X, y, layout.train, seed), X[layout.probe], layout.is_novel
     batched = flags(learner, probe, 200)
-    # The first novel rows among all the known ones: one in eleven.
-    few = ~truth | (truth.cumsum() <= truth.sum() // 10)
-    few = np.random.default_rng(seed).permutation(np.flatnonzero(few))
     return {
         "Acc1, buffers of 200": 100 * np.mean(batched == truth),
         "Acc1, one row at a time": 100 * np.mean(flags(learner, probe, 1) == truth),
         "Known rows flagged, %": 100 * batched[~truth].mean(),
         "Novel rows flagged, %": 100 * batched[truth].mean(),
-        "The same when they are 9% of the probe": 100
-        * flags(learner, probe[few], 200)[truth[few]].mean(),
     }
 
 
@@ -118,6 +113,22 @@ def stationary(X, y, seed):
     }
 
 
+def scarce(X, y, seed):
+    """Labels come from requests alone. Then a tenth of the classes joins, with no more answers."""
+    rng = np.random.default_rng(seed)
+    names = rng.permutation(np.unique(y))
+    new, rows = np.isin(y, names[: round(len(names) / 10)]), rng.permutation(len(y))
+    later, earlier = np.split(rows, [min(4000, len(y) // 2)])
+    earlier, learner = earlier[~new[earlier]][:7000], Learner(seed=seed)
+    replay(learner, X[earlier], y[earlier], 0)
+    novel, truth = flags(learner, X[later], 200), new[later]
+    return {
+        "Novel rows flagged, %": 100 * novel[truth].mean(),
+        "The same after the first 1,000 rows": 100 * novel[1000:][truth[1000:]].mean(),
+        "Known rows flagged, %": 100 * novel[~truth].mean(),
+    }
+
+
 def discovery(X, y, seed):
     """Two classes arrive at once, as two fifths of 1,000 records. No request is answered."""
     rng, runs = np.random.default_rng(seed), []
@@ -151,7 +162,8 @@ def means(runs):
 
 
 TABLES = {
-    table.__name__: table for table in (detection, onset, quiet, evolving, stationary, discovery)
+    table.__name__: table
+    for table in (detection, onset, quiet, scarce, evolving, stationary, discovery)
 }
 
 

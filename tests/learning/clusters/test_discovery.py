@@ -1,3 +1,4 @@
+import copy
 from collections import Counter
 
 import numpy as np
@@ -85,3 +86,14 @@ def test_a_retracted_example_leaves_the_suspected_classes():
     learner.retract([7])
     assert X[0].tobytes() not in pack(learner.model_state())
     assert X[1].tobytes() in pack(learner.model_state())
+
+
+def test_a_group_that_was_answered_with_a_known_class_is_no_sighting():
+    learner, X = taught(), blobs([3], 10)[0]
+    assert not learner.judge(X).sightings
+    unanswered = copy.deepcopy(learner)
+    learner.teach(X[:2], ["0", "0"])
+    assert unanswered.judge(blobs([3], 30)[0]).sightings
+    result = learner.judge(blobs([3], 30)[0])
+    assert np.count_nonzero(result.cluster) > 12
+    assert not result.sightings

@@ -130,3 +130,18 @@ def test_the_callers_array_is_not_kept():
     before = pack(learner.state())
     X[:] = 0
     assert pack(learner.state()) == before
+
+
+def test_a_survey_finds_a_tight_class_that_is_odd_but_never_rare():
+    learner, (X, _) = taught(size=900), blobs([0, 1, 2], 3000)
+    spot = X[np.argsort(copy.deepcopy(learner).judge(X[:200]).novelty)[-11]]
+    is_novel = np.arange(len(X)) % 30 == 0
+    X[is_novel] = spot + np.random.default_rng(0).normal(0, 0.05, (is_novel.sum(), WIDTH))
+    novel = flags(learner, X)
+    assert not learner.state()["stream"]["detector"]["alarm"]
+    assert novel[1000:][is_novel[1000:]].mean() > 0.8
+    assert novel[~is_novel].mean() < 0.03
+
+
+def test_a_batch_of_known_records_sent_again_and_again_stays_known():
+    assert flags(taught(size=900), np.tile(blobs([0, 1, 2], 200)[0], (60, 1))).mean() < 0.025

@@ -51,5 +51,5 @@ def group(positions: Floats, width: float) -> Ints:
 
 def _valley_between(one: Floats, other: Floats) -> bool:
     """Tell two heaps from two halves of one, along the line through their centres."""
-    line = one.mean(axis=0) - other.mean(axis=0)
+    line = one.mean(axis=0, dtype=np.float64) - other.mean(axis=0)
     return bool((line @ line) ** 2 > VALLEY * (np.var(one @ line) + np.var(other @ line)) / 2)

@@ -7,6 +7,7 @@ import numpy as np
 
 from a2ing.learning.arrays import NO_ROWS, Floats, Ints, closeness, stored, stored_indices
 from a2ing.learning.clusters.grouping import class_width, group
+from a2ing.learning.inputs import fingerprints
 from a2ing.learning.novelty.context import other_than
 from a2ing.learning.parts import Buffer, Novelty, Part
 from a2ing.learning.results import Sighting
@@ -21,6 +22,7 @@ LEAST_CLUSTER = 4
 LEAST_SHARE = 0.04  # of the pool
 LEAST_SIGHTING = 12
 EXAMPLES = 5
+ANSWERED = 2  # labels: one may be for a stray member
 PATIENCE = 2000  # records without an alarm, after which the pool is emptied
 ID_LIMIT = 2**53  # so that JSON readers keep ids exact
 
@@ -57,7 +59,7 @@ class Clusters(Part):
         grouped = len(positions) - self._ungrouped
         nearest = closeness(buffer.reading.positions[rows], positions[:grouped]).argmax(axis=1)
         cluster[rows] = self._ids[nearest]
-        return cluster, self._sightings(cluster, buffer.reading.positions, positions)
+        return cluster, self._sightings(buffer, cluster, positions)
 
     def forget(self, points: Floats) -> None:
         self._keep(np.flatnonzero(other_than(self._points, points)))
@@ -112,14 +114,19 @@ class Clusters(Part):
         alive = set(self._first_ids.tolist())
         self._sighted = [cluster for cluster in self._sighted if cluster in alive]
 
-    def _sightings(self, cluster: Ints, positions: Floats, pool: Floats) -> list[Sighting]:
+    def _sightings(self, buffer: Buffer, cluster: Ints, pool: Floats) -> list[Sighting]:
         """Report each large cluster once, with the buffer's rows that are nearest its centre."""
         sightings = []
         for new in sorted(set(cluster.tolist()) - {0, *self._sighted}):
             if np.count_nonzero(self._ids[-self._unexplained :] == new) >= LEAST_SIGHTING:
                 members, rows = pool[self._ids == new], np.flatnonzero(cluster == new)
-                central = closeness(members.mean(axis=0)[None], positions[rows])[0]
+                central = closeness(members.mean(axis=0)[None], buffer.reading.positions[rows])[0]
                 examples = rows[np.argsort(-central)[:EXAMPLES]]
                 sightings.append(Sighting(new, examples.tolist(), len(members)))
         self._sighted = [*self._sighted, *(sighting.cluster for sighting in sightings)]
-        return sightings
+        return [each for each in sightings if not self._answered(buffer.model, each.cluster)]
+
+    def _answered(self, model: "Model", cluster: int) -> bool:
+        """Labels have come for the cluster already, as they do when a known class drifts."""
+        members = fingerprints(self._points[self._ids == cluster])
+        return int(np.isin(members, fingerprints(model.examples.points[-POOL:])).sum()) >= ANSWERED

@@ -49,9 +49,8 @@ class SuspectedClasses:
         classifier = model.classifier
         reading = classifier.read(self._points)
         to_answer = closeness(reading.positions, classifier.embed(points)).max(axis=1)
-        to_node = reading.closeness.max(axis=1)
         # An answer is now the nearest node, give or take rounding, and near enough.
-        named = to_answer >= 1.01 * to_node - 1e-4
+        named = to_answer >= 1.01 * reading.nearest - 1e-4
         if named.any():
             named &= -to_answer < SAME_CLASS * class_width(classifier.nodes)
             self._keep(~np.isin(self._clusters, self._clusters[named]))

@@ -5,16 +5,17 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from a2ing.learning.arrays import Floats, Ints
+from a2ing.learning.arrays import Floats, Ints, stored
 from a2ing.learning.classifier import Reading
+from a2ing.storage import Tree
 
 if TYPE_CHECKING:
     from a2ing.learning.model import Model
 
 HELD_OUT = 500  # examples that stand for the known classes
 SAME_PLACE = 1e-4  # a squared distance: positions have a length of about 1
-VOTE_WEIGHT = 3
-LEAST_SPREAD = 0.03
+VOTE_WEIGHT = 6
+LEAST_SPREAD = 0.06
 TIE = 1e-3  # scores this close differ only by rounding
 UPPER_SHARE, ODD_SHARE, RARE_SHARE = 0.4, 0.1, 0.01
 ODD_Z = 1.28  # where a normal distribution leaves the odd share
@@ -22,13 +23,13 @@ ODD_Z = 1.28  # where a normal distribution leaves the odd share
 
 def strangeness(gaps: Floats, support: Floats) -> Floats:
     """High for a record that is far from every node, and that no class votes for."""
-    scores: Floats = 0.5 * np.log(gaps) - VOTE_WEIGHT * np.minimum(support, 1)
+    scores: Floats = np.log(gaps) - VOTE_WEIGHT * np.minimum(support, 1, dtype=np.float32)
     return scores
 
 
 def measure(reading: Reading) -> tuple[Floats, Floats]:
     """Return the rows' squared distances to their nearest nodes, and their strangeness."""
-    gaps = np.maximum(-reading.closeness.max(axis=1), SAME_PLACE)
+    gaps = np.maximum(-reading.nearest, SAME_PLACE, dtype=np.float32)
     return gaps, strangeness(gaps, reading.support)
 
 
@@ -40,34 +41,47 @@ def held_out_strangeness(model: "Model", rows: Ints) -> Floats:
 
 
 class Baseline(NamedTuple):
-    """Of known records 40% are stranger than `upper`, 10% than `odd`, and 1% than `rare`."""
+    """Of known records, 40%, 10% (the odd ones) and 1% (the rare ones) lie above the marks."""
 
-    upper: float
-    odd: float
-    rare: float
+    marks: Floats
     spread: float
 
     @classmethod
     def of_sample(cls, scores: Floats) -> "Baseline":
-        """Each mark is raised by its standard error, or a small sample would cause alarms."""
+        """Marks are raised by one standard error, or up to two, lest a small sample cause alarms."""
         ordered, size = np.sort(scores), len(scores)
+        caution = min(max(math.sqrt(HELD_OUT / size), 1), 2)
 
-        def mark(share: float, errors: int = 1) -> float:
+        def mark(share: float, errors: float = caution) -> float:
             share -= errors * math.sqrt(share * (1 - share) / size)
             return float(ordered[min(int((1 - share) * size), size - 1)])
 
         # From the upper half only, since repeated records pile up at the bottom.
         spread = max((mark(0.05, 0) - mark(0.35, 0)) / 1.26, LEAST_SPREAD)
         upper, odd, rare = (mark(share) + TIE for share in (UPPER_SHARE, ODD_SHARE, RARE_SHARE))
-        return cls(upper, odd, max(rare, odd + spread / 2), spread)
+        return cls(np.array([upper, odd, max(rare, odd + spread / 2)], np.float32), spread)
 
     @classmethod
     def of_model(cls, model: "Model") -> "Baseline":
         return cls.of_sample(held_out_strangeness(model, _fair_sample(model.examples.classes)))
 
+    @property
+    def odd(self) -> float:
+        return float(self.marks[1])
+
+    @property
+    def rare(self) -> float:
+        return float(self.marks[2])
+
     def standardise(self, scores: Floats) -> Floats:
         """Put scores on the scale of a standard normal distribution of known records."""
         return (scores - self.odd) / self.spread + ODD_Z
+
+    @classmethod
+    def restore(cls, tree: Tree) -> "Baseline":
+        if not 0 < (spread := float(tree["spread"])) < math.inf:
+            raise ValueError("a baseline's spread is out of range")
+        return cls(stored(tree, "marks", np.float32, 3), spread)
 
 
 def _fair_sample(classes: Ints) -> Ints:
@@ -78,6 +92,6 @@ def _fair_sample(classes: Ints) -> Ints:
     order, counts = np.argsort(classes, kind="stable"), np.bincount(classes)
     quotas = np.bincount(classes[-HELD_OUT:], minlength=len(counts))
     if counts[quotas == 0].sum() > ODD_SHARE * len(classes):
-        quotas = np.ceil(counts * HELD_OUT / len(classes)).astype(np.int64)
+        quotas = np.minimum(counts, math.ceil(HELD_OUT / len(counts)))
     first_picked = np.cumsum(counts) - quotas
     return order[np.arange(len(classes)) >= first_picked[classes[order]]]

@@ -3,11 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+import scipy
 
 from a2ing.learning.arrays import Floats, closeness
+from a2ing.learning.classifier import Classifier
 from a2ing.learning.nearest import nearest
-from a2ing.learning.novelty.baseline import ODD_SHARE, ODD_Z
+from a2ing.learning.novelty.baseline import ODD_SHARE, ODD_Z, Baseline
+from a2ing.learning.novelty.context import Context
 
 COMPANIONS = 8
 
@@ -26,25 +28,25 @@ class Clues(NamedTuple):
 
 # Fitted by logistic regression: docs/novelty.md says on what.
 WEIGHTS = Clues(
-    strangeness=1.5,
-    strange_company=0.7,
-    any_company=0.93,
-    odd_share=1.09,
-    odd_strangeness=-1.08,  # the stranger the novel records are, the more it takes to be one
-    nodes_per_record=0.76,  # the fewer nodes, the less it means to have company
-    constant=0.58,
+    strangeness=1.56,
+    strange_company=0.75,
+    any_company=0.76,
+    odd_share=1.33,
+    odd_strangeness=-1.18,  # the stranger the novel records are, the more it takes to be one
+    nodes_per_record=0.79,  # the fewer nodes, the less it means to have company
+    constant=1.19,
 )
 
 
-def log_odds(clues: Clues) -> Floats:
+def log_odds(context: Context, count: int, classifier: Classifier, baseline: Baseline) -> Floats:
+    """Return the log odds that each of the context's last `count` records is novel."""
+    positions, z = classifier.embed(context.points), baseline.standardise(context.scores)
+    clues = _gather(positions, context.gaps, z, count, len(classifier.nodes.classes))
     return np.asarray(sum(w * clue for w, clue in zip(WEIGHTS, clues, strict=True)), np.float32)
 
 
-def gather(positions: Floats, gaps: Floats, z: Floats, count: int, node_count: int) -> Clues:
-    """Describe the last `count` records of a context.
-
-    `gaps` are squared distances to the nearest node, and `z` is standardised strangeness.
-    """
+def _gather(positions: Floats, gaps: Floats, z: Floats, count: int, node_count: int) -> Clues:
+    """`gaps` are squared distances to the nearest node, and `z` is standardised strangeness."""
     size = len(positions)
     close = closeness(positions[-count:], positions)
     close[np.arange(count), np.arange(size - count, size)] = -np.inf
@@ -52,7 +54,7 @@ def gather(positions: Floats, gaps: Floats, z: Floats, count: int, node_count: i
     # A neighbour is company if the two are nearer to each other than to the nodes.
     reach = gaps[-count:, None] ** 0.25 * gaps[others] ** 0.75
     ties = np.exp(-((close / reach) ** 2))
-    strange_ties = ties * special.expit(2 * (z[others] - 1))
+    strange_ties = ties * scipy.special.expit(2 * (z[others] - 1))
     # Twenty imagined ordinary records steady the figures of a short context.
     odd = z[z > ODD_Z]
     return Clues(

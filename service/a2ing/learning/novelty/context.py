@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from a2ing.learning.arrays import Bools, Floats, stored
+from a2ing.learning.arrays import Bools, Floats, Ints, stored
 from a2ing.learning.classifier import Classifier
 from a2ing.learning.novelty.baseline import ODD_SHARE, RARE_SHARE, UPPER_SHARE, Baseline, measure
 from a2ing.storage import Tree
@@ -19,7 +19,7 @@ _LOG_RATIOS = np.log(_WITH_NOVELTY / _USUAL)
 
 def evidence(scores: Floats, baseline: Baseline) -> float:
     """How much these records add to the log odds that the stream holds novelty."""
-    return float(_LOG_RATIOS[np.array(baseline[:3]).searchsorted(scores)].sum())
+    return float(np.add.reduce(_LOG_RATIOS[baseline.marks.searchsorted(scores)]))
 
 
 def other_than(points: Floats, unwanted: Floats) -> Bools:
@@ -40,13 +40,20 @@ class Context(NamedTuple):
 
     def plus(self, new: "Context") -> "Context":
         start = max(0, len(self.scores) + len(new.scores) - CONTEXT)
-        pairs = zip(self, new, strict=True)
         return Context(
-            *(np.concatenate([old[start:], more], dtype=np.float32) for old, more in pairs)
+            np.concatenate((self.points[start:], new.points)),
+            np.concatenate((self.gaps[start:], new.gaps)),
+            np.concatenate((self.scores[start:], new.scores)),
         )
 
-    def only(self, kept: Bools) -> "Context":
+    def only(self, kept: Bools | Ints) -> "Context":
         return Context(*(column[kept] for column in self))
+
+    def emptied(self) -> "Context":
+        return Context.empty(self.points.shape[1]) if len(self.scores) else self
+
+    def without(self, unwanted: Floats) -> "Context":
+        return self.only(other_than(self.points, unwanted))
 
     def read_again(self, classifier: Classifier, rows: Bools) -> "Context":
         gaps, scores = self.gaps.copy(), self.scores.copy()

@@ -28,10 +28,12 @@ class History(NamedTuple):
 
     def plus(self, points: Floats, scores: Floats) -> "History":
         """Sample from these records: at first all of them, and later one in eight."""
-        stride, seen = min(1 + self.seen // SIZE, WIDEST_STRIDE), self.seen + len(scores)
-        if not len(scores := scores[-self.seen % stride :: stride]):
+        seen, stride = self.seen + len(scores), min(1 + self.seen // SIZE, WIDEST_STRIDE)
+        # The phase is scrambled, or a periodic stream would show only some of its records.
+        if (phase := (seen * 2654435761 >> 16) % stride) >= len(scores):
             return History(self.points, self.scores, seen, self.arrivals, self.arrived)
-        arrivals = (*self.arrivals, (points[-self.seen % stride :: stride].copy(), scores))
+        points, scores = points[phase::stride].copy(), scores[phase::stride]
+        arrivals = (*self.arrivals, (points, scores))
         return History(self.points, self.scores, seen, arrivals, self.arrived + len(scores))
 
     def joined(self) -> "History":
@@ -44,7 +46,7 @@ class History(NamedTuple):
         points = self.joined().points
         if not len(points):
             return self
-        scores = measure(model.classifier.read(points))[1].astype(np.float32)
+        scores = measure(model.classifier.read(points))[1]
         example = {key: row for row, key in enumerate(fingerprints(model.examples.points).tolist())}
         rows = np.array([example.get(key, -1) for key in fingerprints(points).tolist()])
         if (taught := rows >= 0).any():

@@ -36,9 +36,8 @@ def _covered(buffer: Buffer, allowance: Allowance) -> Bools:
     class that was asked about.
     """
     classifier, reading = buffer.model.classifier, buffer.reading
-    to_node = reading.closeness.max(axis=1)
     asked = np.concatenate([buffer.model.pending.places.points, allowance.unconfirmed])
     to_request = closeness(reading.positions, classifier.embed(asked)).max(axis=1, initial=-np.inf)
     edge = -(classifier.radius**2)
-    covered: Bools = (to_node >= edge) & (to_request < edge)
+    covered: Bools = (reading.nearest >= edge) & (to_request < edge)
     return covered
