@@ -27,8 +27,18 @@ def test_a_full_class_replaces_only_its_own_rows(strategy, expected, at_a_time):
 
 
 @pytest.mark.parametrize("at_a_time", [1, 10])
-def test_at_the_cap_the_largest_class_gives_up_its_oldest_rows(at_a_time):
-    assert held(range(10), "bbaaaaaaac", at_a_time, max_nodes=6) == [0, 1, 6, 7, 8, 9]
+def test_at_the_cap_the_largest_class_gives_up_rows(at_a_time):
+    values = held(range(10), "bbaaaaaaac", at_a_time, max_nodes=6)
+    assert (len(values), values[:2], values[-2:]) == (6, [0, 1], [8, 9])
+
+
+def test_extending_past_the_cap_keeps_the_rows_near_the_border():
+    values = np.random.default_rng(0).uniform(-1, 1, 1000)
+
+    def mean_depth(**options):
+        return np.abs(held(values, (values > 0).astype(int), 5, max_nodes=100, **options)).mean()
+
+    assert mean_depth() < 0.7 * mean_depth(training_set="replace-oldest")
 
 
 @pytest.mark.parametrize("method", ["fcm", "kernel-fcm", "rotation-forest"])

@@ -13,7 +13,7 @@ from a2ing.learning.fuzzy.clustering import FAR, Clustering
 from a2ing.learning.fuzzy.cmeans import Centroids
 from a2ing.learning.fuzzy.codebook import Codebook, Measurement
 from a2ing.learning.fuzzy.options import check_options, usual_members
-from a2ing.learning.fuzzy.training_set import rows_to_keep
+from a2ing.learning.fuzzy.training_set import rows_to_keep, spare_the_borders
 from a2ing.learning.fuzzy.views import Views, choose_space
 from a2ing.learning.ridge.space import ordinary
 from a2ing.learning.settings import Settings, check_integer
@@ -62,6 +62,8 @@ class CentroidClassifier(Classifier):
 
         cap, space = self.settings.max_nodes, self._book.clustering.views.space
         kept = rows_to_keep(examples, options.training_set, options.class_size, cap, space)
+        if options.training_set == "extend" and not kept.all():
+            kept = spare_the_borders(kept, examples, first, self._book, rng)
         new = np.arange(len(examples)) >= first
         changes = np.bincount(examples.classes[new == kept], minlength=len(examples.names))
         if not kept.all():

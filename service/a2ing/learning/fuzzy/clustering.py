@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.distance import cdist
+import scipy
 
 from a2ing.learning.arrays import Floats
 from a2ing.learning.fuzzy.cmeans import Centroids, absorb, iterate
@@ -57,6 +57,7 @@ class Clustering:
         if (name := DISTANCES[self.distance]) is None:
             return squared_euclidean(queries, targets)
         pairs = zip(queries[..., :-2], targets[..., :-2] / -2, strict=True)
+        cdist = scipy.spatial.distance.cdist  # loaded on first use, as it is slow to import
         lengths = np.array([cdist(rows, centres, name) for rows, centres in pairs], np.float32)
         # Manhattan lengths grow with the number of features; this keeps REACH meaningful.
         return lengths**2 / (queries.shape[-1] if name == "cityblock" else 1)

@@ -4,10 +4,12 @@ import numpy as np
 
 from a2ing.learning.arrays import Bools, Floats, Ints, closeness
 from a2ing.learning.examples import Examples
+from a2ing.learning.fuzzy.codebook import Codebook
 from a2ing.learning.graph import survivors
 from a2ing.learning.ridge.space import Space
 
 STRATEGIES = ("extend", "replace-oldest", "replace-nearest")
+CANDIDATES = 3  # rows considered for each one that must go; more would leave only the borders
 
 
 def rows_to_keep(
@@ -26,6 +28,34 @@ def rows_to_keep(
         # The largest classes give up their oldest rows.
         classes = examples.classes[kept]
         kept[kept] = survivors(classes, -_newer_in_class(classes), cap)
+    return kept
+
+
+def spare_the_borders(
+    kept: Bools, examples: Examples, first: int, book: Codebook, rng: np.random.Generator
+) -> Bools:
+    """Let each class lose as many rows as in `kept`, but those that say least about a border.
+
+    Such a row lies deep in its own class, or deep in another, where its label is wrong or out of
+    date. A class's newest quarter, and the rows from `first` on, are not considered.
+    """
+    kept, classes = kept.copy(), examples.classes
+    losses = np.bincount(classes[~kept])
+    candidates = []
+    for label in np.flatnonzero(losses):
+        rows = np.flatnonzero(classes == label)
+        older = rows[: min(3 * len(rows) // 4, int(np.searchsorted(rows, first)))]
+        if len(older) > losses[label]:
+            kept[rows] = True
+            candidates.append(rng.permutation(older)[: CANDIDATES * losses[label]])
+    if candidates:
+        rows = np.concatenate(candidates)
+        gaps = book.measure(examples.points[rows], classes[rows]).gaps
+        is_own = classes[rows, None] == np.arange(gaps.shape[1])
+        depth = np.zeros(len(kept))
+        depth[rows] = np.abs(np.log(np.where(is_own, np.inf, gaps).min(axis=1) / gaps[is_own]))
+        for rows in candidates:
+            kept[rows[np.argsort(-depth[rows], kind="stable")[: losses[classes[rows[0]]]]]] = False
     return kept
 
 
