@@ -7,16 +7,20 @@ import argparse
 import inspect
 import resource
 import time
+from contextlib import ExitStack
+from unittest.mock import patch
 
 import numpy as np
 from public_data import DRIFTING, STATIONARY, load
 from scipy import sparse
+from scipy.stats import gmean
 from sklearn import datasets
 from threadpoolctl import threadpool_limits
 
 from a2ing import Learner
 from a2ing.evaluation import layouts, markdown_table, run_stream
 from a2ing.evaluation.models import make_model
+from a2ing.learning.ridge.space import Space
 
 BATCH = 50
 
@@ -130,7 +134,36 @@ def others(folder, seeds):
         )
         ratios.append((ours + 0.5) / (theirs + 0.5))
         yield name, f"{ours:.1f}", f"{theirs:.1f}", f"{ratios[-1]:.2f}"
-    yield "geometric mean", "", "", f"{np.prod(ratios) ** (1 / len(ratios)):.2f}"
+    yield "geometric mean", "", "", f"{gmean(ratios):.2f}"
+
+
+def departures(folder, seeds):
+    """Error % with one thing taken out: geometric means over the five stationary sets."""
+    yield "without", "stream", "holdout", "holdout, 10% of answers random"
+    ridge, asking = "a2ing.learning.ridge.classifier", "a2ing.learning.asking"
+
+    def plain_space(points, classes, rows):
+        return Space.around(points[rows])
+
+    variants = {
+        "nothing": {},
+        "the learned space": {f"{ridge}.tune": plain_space},
+        "the boost for young classes": {f"{ridge}.NEWCOMER_BOOST": 0, f"{ridge}.RARITY_POWER": 0},
+        "doubting labels": {f"{ridge}.DOUBT_RIDGE": 0},
+        "company and repeats": {f"{asking}.COMPANY_BONUS": 0, f"{asking}.REPEAT_PENALTY": 0},
+        "any choice of requests": {f"{asking}.AUDIT_SHARE": 1},
+        "any departure (a2ing-paper)": {},
+    }
+    sets = [load(folder, name) for name in STATIONARY]
+    for name, changes in variants.items():
+        model = "a2ing-paper" if "paper" in name else "a2ing"
+        with ExitStack() as stack:
+            for target, value in changes.items():
+                stack.enter_context(patch(target, value))
+            clean = [measure(X, y, seeds, model) for X, y in sets]
+            noisy = [measure(X, y, seeds, model, noise=0.1) for X, y in sets]
+        columns = (clean, "stream_error"), (clean, "holdout_error"), (noisy, "holdout_error")
+        yield name, *(f"{gmean([run[score] for run in runs]):.2f}" for runs, score in columns)
 
 
 def endless(folder, seeds, millions=5):
@@ -159,9 +192,9 @@ def endless(folder, seeds, millions=5):
 
 def main():
     quick = (answers, features, drift, swap, others)
-    tables = {table.__name__: table for table in (*quick, endless)}
+    tables = {table.__name__: table for table in (*quick, departures, endless)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("tables", nargs="*", help=f"{', '.join(tables)} (the last only if named)")
+    parser.add_argument("tables", nargs="*", help=f"{', '.join(tables)} (the last two if named)")
     parser.add_argument("--data", required=True, help="a folder of .npz files")
     parser.add_argument("--seeds", type=int, default=1)
     arguments = parser.parse_args()

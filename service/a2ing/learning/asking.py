@@ -21,7 +21,7 @@ RESERVE = 10  # each so much saved credit adds one whole budget to that
 # In units of the margin.
 CERTAIN = 0.75  # no label is worth asking for beyond this
 NOVELTY_BONUS = 0.1
-COMPANY_BONUS = 0.06  # times the logarithm of the number of doubtful records alike
+COMPANY_BONUS = 0.09  # times the logarithm of the number of doubtful records alike
 REPEAT_PENALTY = 0.1  # for each request alike that is open, or about to be
 SLACK = 0.08  # how far past the cut a row is still looked at
 

@@ -15,7 +15,8 @@ from a2ing.storage import Tree
 
 DOUBT_RIDGE = 1.0  # added to the ridge of a label that is surely wrong
 OUTDATED_RIDGE = 100.0
-NEWCOMER_BOOST = 1.5  # a class's score is multiplied by about 1 + this / its labels
+NEWCOMER_BOOST = 1.0  # a class's score is multiplied by 1 + this / its labels,
+RARITY_POWER = 0.15  # and divided by this power of its labels
 
 REFIT_GROWTH = 1.12
 TUNE_GROWTH = 1.3
@@ -66,8 +67,8 @@ class RidgeClassifier(Classifier):
             self._tune()
             self._refit()
             self._review()
-        else:
-            self._until_tuning = 0
+        elif self._space.recalls_more_than(self.examples.points):
+            self._tune()
         self._refit()
 
     def outdate(self, classes: list[int]) -> None:
@@ -166,7 +167,8 @@ class RidgeClassifier(Classifier):
     def _boost_newcomers(self) -> None:
         """A class with few labels is outvoted even among its own records, unless it is helped."""
         rarity = 1 / np.maximum(np.bincount(self.examples.classes, ~self._outdated), 1)
-        self._boosts = (1 + NEWCOMER_BOOST * (rarity - rarity.min())).astype(np.float32)
+        boosts = (1 + NEWCOMER_BOOST * rarity) * rarity**RARITY_POWER
+        self._boosts = (boosts / np.median(boosts)).astype(np.float32)
 
     def _review(self) -> None:
         """Judge every label by what the others say of it."""

@@ -32,7 +32,8 @@ class Space:
     ) -> "Space":
         """Fit a space in which `points` lie around the origin, with the usual spread."""
         ones = np.ones(points.shape[1], np.float32)
-        space = cls(points.min(axis=0), roots, unit, ones, ones)
+        origin = points.min(axis=0) if roots or unit else np.zeros_like(ones)
+        space = cls(origin, roots, unit, ones, ones)
         shaped = space._shape(points)
         centre = shaped.mean(axis=0, dtype=np.float64).astype(np.float32)
         shaped = shaped - centre
@@ -48,6 +49,10 @@ class Space:
 
     def stretched(self, factors: Floats | float) -> "Space":
         return replace(self, scales=_bounded(self.scales.astype(np.float64) * factors))
+
+    def recalls_more_than(self, points: Floats) -> bool:
+        """Whether the origin holds a value of some point that is not among these."""
+        return bool((self.roots or self.unit) and (self.origin < points.min(axis=0)).any())
 
     def embed(self, points: Floats) -> Floats:
         positions: Floats = self._shape(points) - self.centre
