@@ -48,11 +48,10 @@ class Baseline(NamedTuple):
 
     @classmethod
     def of_sample(cls, scores: Floats) -> "Baseline":
-        """Marks are raised by one standard error, or up to two, lest a small sample cause alarms."""
+        """Each mark is raised by its standard error, or a small sample would cause alarms."""
         ordered, size = np.sort(scores), len(scores)
-        caution = min(max(math.sqrt(HELD_OUT / size), 1), 2)
 
-        def mark(share: float, errors: float = caution) -> float:
+        def mark(share: float, errors: int = 1) -> float:
             share -= errors * math.sqrt(share * (1 - share) / size)
             return float(ordered[min(int((1 - share) * size), size - 1)])
 
