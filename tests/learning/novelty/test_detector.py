@@ -84,7 +84,7 @@ def test_a_class_is_noticed_though_only_odd_records_were_ever_labelled():
 
 
 def test_labels_sorted_by_class_beyond_the_cap_cause_no_alarm():
-    X, y = blobs([0, 1, 2], 3000)
+    X, y = blobs([0, 1, 2], 6000)
     X[y == 2] = 8 * np.eye(WIDTH)[2] + (X[y == 2] - 8 * np.eye(WIDTH)[2]) / 3
     learner, order = Learner(max_nodes=1000), np.argsort(y[:2400], kind="stable")
     learner.teach(X[order], y[order])

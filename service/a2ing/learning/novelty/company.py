@@ -38,16 +38,14 @@ WEIGHTS = Clues(
 )
 
 
-def log_odds(context: Context, count: int, classifier: Classifier, baseline: Baseline) -> Floats:
-    """Return the log odds that each of the context's last `count` records is novel."""
-    positions, z = classifier.embed(context.points), baseline.standardise(context.scores)
-    clues = _gather(positions, context.gaps, z, count, len(classifier.nodes.classes))
+def log_odds(clues: Clues) -> Floats:
     return np.asarray(sum(w * clue for w, clue in zip(WEIGHTS, clues, strict=True)), np.float32)
 
 
-def _gather(positions: Floats, gaps: Floats, z: Floats, count: int, node_count: int) -> Clues:
-    """`gaps` are squared distances to the nearest node, and `z` is standardised strangeness."""
-    size = len(positions)
+def gather(context: Context, count: int, classifier: Classifier, baseline: Baseline) -> Clues:
+    """Describe the context's last `count` records."""
+    positions, z = classifier.embed(context.points), baseline.standardise(context.scores)
+    gaps, size = context.gaps, len(positions)
     close = closeness(positions[-count:], positions)
     close[np.arange(count), np.arange(size - count, size)] = -np.inf
     others, close = nearest(close, min(COMPANIONS, size - 1))
@@ -63,6 +61,6 @@ def _gather(positions: Floats, gaps: Floats, z: Floats, count: int, node_count: 
         any_company=ties.sum(axis=1),
         odd_share=np.log((len(odd) + 20 * ODD_SHARE) / (size + 20)),
         odd_strangeness=(np.minimum(odd, 6).sum() + 5 * 2) / (len(odd) + 5),
-        nodes_per_record=np.log(node_count / (size + 10)),
+        nodes_per_record=np.log(len(classifier.nodes.classes) / (size + 10)),
         constant=1.0,
     )

@@ -67,7 +67,7 @@ class NoveltyDetector(Detector):
         if alert or self._evidence > LOOK_CLOSER:
             surveyed = alert and not self._alarm
             context = self._survey.context if surveyed else self._context
-            in_company = company.log_odds(context, len(odds), classifier, baseline)
+            in_company = company.log_odds(company.gather(context, len(odds), classifier, baseline))
             odds = np.maximum(in_company - WITHOUT_ALARM * surveyed, odds - BEYOND_DOUBT)
         score = scipy.special.expit(odds)
         return Novelty(score > 0.5, score, alert, SURE)

@@ -12,7 +12,9 @@ from a2ing.learning.novelty.context import CONTEXT, Context
 from a2ing.storage import Tree
 
 LIKELY = 1.5  # log odds
-CROWD = 18  # likely novel records in a full context
+MOSTLY = 0.6  # of a record's company is strange: at the edge of a known class, much is ordinary
+CROWD = 15  # such records in a full context
+LEAST_NODES = CONTEXT // 4  # with fewer, parts of known classes are uncovered and look the same
 LONGEST_PAUSE = 16 * CONTEXT
 
 
@@ -34,14 +36,7 @@ class Survey(NamedTuple):
 
     def counted(self, classifier: Classifier, baseline: Baseline) -> "Survey":
         context = self.context.read_again(classifier, self.context.scores > baseline.odd)
-        # Without repeats, which would be their own company, and with the odd records last.
-        rows = np.unique(fingerprints(context.points), return_index=True)[1]
-        distinct = context.only(rows[np.argsort(context.scores[rows])])
-        odd = int(np.count_nonzero(distinct.scores > baseline.odd))
-        odds = (
-            company.log_odds(distinct, odd, classifier, baseline) if odd >= CROWD else np.empty(0)
-        )
-        if np.count_nonzero(odds > LIKELY) >= CROWD:
+        if _crowd(context, classifier, baseline) >= CROWD:
             return Survey(context, CONTEXT // 2, crowded=True)
         return Survey(context.emptied(), self.pause + CONTEXT, min(2 * self.pause, LONGEST_PAUSE))
 
@@ -52,3 +47,15 @@ class Survey(NamedTuple):
     def restore(cls, tree: Tree, width: int) -> "Survey":
         context = Context.restore(tree["context"], width)
         return cls(context, int(tree["due"]), int(tree["pause"]), bool(tree["crowded"]))
+
+
+def _crowd(context: Context, classifier: Classifier, baseline: Baseline) -> int:
+    """Count the likely novel records. Repeats count once, or they would be their own company."""
+    rows = np.unique(fingerprints(context.points), return_index=True)[1]
+    context = context.only(rows[np.argsort(context.scores[rows])])
+    odd = int(np.count_nonzero(context.scores > baseline.odd))
+    if odd < CROWD or len(classifier.nodes.classes) < LEAST_NODES:
+        return 0
+    clues = company.gather(context, odd, classifier, baseline)
+    mostly_strange = np.exp(clues.strange_company) > MOSTLY * clues.any_company
+    return int(np.count_nonzero(mostly_strange & (company.log_odds(clues) > LIKELY)))
