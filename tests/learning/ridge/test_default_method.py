@@ -66,7 +66,8 @@ def test_a_misspelt_class_does_not_take_over_a_labelled_region():
     learner = taught(X[:300], Y[:300])
     for row in range(300, 305):
         learner.teach(X[[row]], [f"{Y[row]}x"])
-    assert sum(label.endswith("x") for label in learner.predict(X[305:])) <= 10
+    taken = np.array([label.endswith("x") for label in learner.predict(X[305:])])
+    assert taken[np.isin(Y[305:], Y[300:305])].mean() < 0.05
 
 
 def test_one_answer_names_an_uncovered_cluster():

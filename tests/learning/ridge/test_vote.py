@@ -41,9 +41,11 @@ def test_held_out_scores_match_refitting_without_each_node():
     assert grown(20, 60).held_out_scores() == pytest.approx(np.array(expected), abs=1e-3)
 
 
-def test_nodes_past_one_block_still_improve_the_vote(monkeypatch):
-    monkeypatch.setattr(module, "BLOCK", 100)
+def test_nodes_past_one_block_bring_most_of_an_exact_solutions_gain(monkeypatch):
+    exact = grown(300)
+    monkeypatch.setattr(module, "BLOCK", 60)
     queries = np.random.default_rng(1).standard_normal((2000, 3), np.float32) / 2
     truth = (queries[:, 0] > 0) + 2 * (queries[:, 1] > 0)
-    few, many = (np.mean(scores(grown(n), queries).argmax(axis=1) != truth) for n in (100, 300))
-    assert many < 0.9 * few
+    votes = (grown(60), grown(300), exact)
+    few, many, best = (np.mean(scores(vote, queries).argmax(axis=1) != truth) for vote in votes)
+    assert many < (few + best) / 2
