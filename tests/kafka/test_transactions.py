@@ -64,6 +64,7 @@ def assert_each_answered_once(deployment):
         ("send_offsets_to_transaction", "fail(retriable=True)"),
         ("send_offsets_to_transaction", "fail(txn_requires_abort=True)"),
         ("send_offsets_to_transaction", "fail()"),
+        ("send_offsets_to_transaction", "signal.pause()"),  # the call never returns
         ("commit_transaction", "fail(fatal=True)"),
         ("commit_transaction", "call() or fail()"),  # it went through, but nobody said so
     ],
@@ -113,6 +114,17 @@ def test_an_answer_is_learned_while_its_request_is_hidden_behind_an_open_transac
     deployment.settle()
     assert [each.metric("a2ing_classes") for each in workers] == [1, 1]
     assert [each.metric("a2ing_pending_requests") for each in workers] == [0, 0]
+
+
+def test_lag_is_still_measured_after_a_broker_restart(own_kafka, tmp_path):
+    broker = own_kafka()
+    with Deployment(broker.address, tmp_path, min_labels=1) as deployment:
+        worker = deployment.start()
+        broker.stop()
+        broker.start()
+        deployment.send("features", RECORDS)
+        wait_for(lambda: worker.metric("a2ing_consumer_lag_records") == len(RECORDS))
+        worker.wait_ready()
 
 
 def test_without_a_broker_a_worker_is_live_but_not_ready_and_still_obeys_sigterm(

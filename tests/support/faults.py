@@ -228,7 +228,9 @@ def main():
     options = parser.parse_args()
     shares = [0.35, 0.25, 0.2, 0.15, 0.05]
     schedule = np.random.default_rng(options.seed).choice(FAULTS, options.faults, p=shares)
-    with tempfile.TemporaryDirectory() as folder, LocalKafka(folder, BROKER) as broker:
+    folder = tempfile.mkdtemp(prefix="a2ing-faults-")
+    print(f"logs are kept in {folder}", file=sys.stderr)
+    with LocalKafka(folder, BROKER) as broker:
         report = run(broker, folder, schedule, options.records, options.seed, options.rate)
         print(json.dumps(report, indent=2), flush=True)
         calm = calm_error(broker, folder, report["records"], options.seed, rate=10_000)

@@ -1,3 +1,5 @@
+import sys
+
 import click
 
 from a2ing.commands.connection import connected
@@ -15,10 +17,9 @@ def command(settings: Settings) -> None:
 
     Model settings that you give replace the stored ones; the others are kept.
     """
-    stderr = click.get_text_stream("stderr")
     with (
         connected(settings) as clients,
-        click.progressbar(length=_STEPS, label="Learning", file=stderr) as bar,
+        click.progressbar(length=_STEPS, label="Learning", file=sys.stderr) as bar,
     ):
         learner, answers = rebuild_model(
             clients, lambda done, total: bar.update(_STEPS * done // total - bar.pos)

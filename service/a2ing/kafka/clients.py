@@ -1,6 +1,7 @@
 """Kafka clients, configured so that the guarantees hold whatever the operator adds."""
 
 import functools
+import logging
 import time
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -52,6 +53,8 @@ _CONSUMER_DEFAULTS = {
     "fetch.max.bytes": 8 * 2**20,
 }
 _PRODUCER_DEFAULTS = {"partitioner": "murmur2_random", "queue.buffering.max.kbytes": 32_768}
+
+_SILENT = logging.Logger("librdkafka", logging.CRITICAL + 1)
 
 _Client = TypeVar("_Client")
 log = structlog.get_logger()
@@ -119,7 +122,9 @@ class Clients:
         defaults: dict[str, Any],
         fixed: dict[str, Any],
     ) -> _Client:
-        identity = {"client.id": self.settings.name, "error_cb": self._log_error}
+        identity: dict[str, Any] = {"client.id": self.settings.name, "error_cb": self._log_error}
+        if "debug" not in self.settings.kafka:
+            identity["logger"] = _SILENT  # fatal errors are printed even at log_level 0
         try:
             return kind(identity | _DEFAULTS | defaults | self.settings.kafka | fixed)
         except KafkaException as error:

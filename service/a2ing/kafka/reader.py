@@ -31,14 +31,21 @@ def offsets_at(
     clients: Clients, topic: str, partitions: Iterable[int], spec: OffsetSpec
 ) -> dict[int, int]:
     query = {TopicPartition(topic, partition): spec for partition in partitions}
-    if not query:
-        return {}
-    answers = clients.admin.list_offsets(
-        query,
-        isolation_level=IsolationLevel.READ_UNCOMMITTED,
-        request_timeout=REQUEST_TIMEOUT_SECONDS,
-    )
-    return {place.partition: answer.result().offset for place, answer in answers.items()}
+
+    def ask() -> dict[int, int]:
+        answers = clients.admin.list_offsets(
+            query,
+            isolation_level=IsolationLevel.READ_UNCOMMITTED,
+            request_timeout=REQUEST_TIMEOUT_SECONDS,
+        )
+        return {place.partition: answer.result().offset for place, answer in answers.items()}
+
+    try:
+        return ask() if query else {}
+    except KafkaException:
+        # The admin client keeps a former leader's epoch until it is told to fetch metadata.
+        partitions_of(clients, topic)
+        return ask()
 
 
 def partitions_of(clients: Clients, topic: str) -> list[int]:

@@ -1,7 +1,10 @@
 """Producing: inside transactions, or plainly with every delivery checked."""
 
 import contextlib
+import threading
+import time
 from collections.abc import Callable, Iterable
+from concurrent.futures import Future
 from typing import Any
 
 from confluent_kafka import KafkaError, KafkaException, TopicPartition
@@ -66,6 +69,8 @@ class Transactions(Writer):
             clients, {"transactional.id": transactional_id, "transaction.timeout.ms": timeout}
         )
         self.open = False
+        self._hung = False
+        self._timeout_seconds = float(timeout) / 1000
         self._call(self._producer.init_transactions)
 
     def begin(self) -> None:
@@ -97,27 +102,51 @@ class Transactions(Writer):
         self._producer.poll(0)
 
     def abandon(self) -> None:
-        # Aborting only frees readers sooner: the successor or the broker would do it too.
-        with contextlib.suppress(KafkaException):
-            self._producer.poll(0)
-        with contextlib.suppress(KafkaException):
-            if self.open:
-                self._producer.abort_transaction(_CALL_TIMEOUT_SECONDS)
-        with contextlib.suppress(KafkaException):
-            self._producer.purge(blocking=False)
+        if not self._hung:
+            # Aborting only frees readers sooner: the successor or the broker would do it too.
+            with contextlib.suppress(KafkaException):
+                self._producer.poll(0)
+            with contextlib.suppress(KafkaException):
+                if self.open:
+                    self._attempt(self._producer.abort_transaction)
+                self._producer.purge(blocking=False)
         self.open = False
         for error in self._failures:
             raise_if_permanent(error)
 
     def _call(self, operation: Callable[..., None], *arguments: Any) -> None:
+        deadline = time.monotonic() + self._timeout_seconds
         while True:
             try:
-                operation(*arguments, _CALL_TIMEOUT_SECONDS)
+                self._attempt(operation, *arguments)
             except KafkaException as failure:
                 error = failure.args[0]
                 raise_if_permanent(error)
-                if error.txn_requires_abort() or not error.retriable():
+                retry = error.retriable() and time.monotonic() < deadline
+                if error.txn_requires_abort() or not retry:
                     raise
                 self._clients.pulse()
             else:
                 return
+
+    def _attempt(self, operation: Callable[..., None], *arguments: Any) -> None:
+        """In a thread that can be left behind.
+
+        After a broker restart, attaching offsets can ignore its timeout and never return
+        (librdkafka issue 5511).
+        """
+        outcome: Future[None] = Future()
+
+        def call() -> None:
+            try:
+                outcome.set_result(operation(*arguments, _CALL_TIMEOUT_SECONDS))
+            except Exception as error:
+                outcome.set_exception(error)
+
+        threading.Thread(target=call, daemon=True).start()
+        try:
+            outcome.result(2 * _CALL_TIMEOUT_SECONDS)
+        except TimeoutError:
+            self._hung = True
+            cause = "the Kafka client did not return from a transactional call"
+            raise KafkaException(KafkaError(KafkaError._TIMED_OUT, cause)) from None
