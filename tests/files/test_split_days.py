@@ -6,13 +6,11 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-import pytest
 
 SCRIPT = Path(__file__).parents[2] / "examples" / "split_days.py"
 
 
 def test_the_walkthroughs_split_keeps_new_intents_from_the_seed_and_the_first_day(read, tmp_path):
-    pytest.importorskip("pandas")
     intents = [f"intent {n % 12:02}" for n in range(240)]
     new = {"intent 00", "intent 11"}
     vectors = [[n, 0.5] for n in range(240)]
