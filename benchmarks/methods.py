@@ -1,6 +1,6 @@
 """Compare the five methods: error, labels, speed and memory, with their ranks.
 
-python -m benchmarks.methods --data FOLDER [--part stream|rounds|taught|cost] [--seeds 3]
+python -m benchmarks.methods --data FOLDER --part stream|rounds|taught|cost [--seeds 3]
 """
 
 import argparse
@@ -139,11 +139,11 @@ PARTS = {
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", required=True, help="folder of .npz files")
-    parser.add_argument("--part", action="append", choices=PARTS, help="default: all")
+    parser.add_argument("--part", action="append", choices=PARTS, required=True)
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--jobs", type=int, help="processes (default: one per core)")
     arguments = parser.parse_args()
-    for part in arguments.part or PARTS:
+    for part in arguments.part:
         title, measure, methods, names, show = PARTS[part]
         jobs = 1 if part == "cost" else arguments.jobs
         cell = partial(measure, arguments.data)
