@@ -25,8 +25,9 @@ def blobs(rows, dimension, classes=10, seed=0):
 
 
 class Rig:
-    def __init__(self, address, folder):
+    def __init__(self, address, folder, data=None):
         self.address = address
+        self.data = data
         self.folder = Path(folder)
 
     def deployment(self, dimension, nodes=0, classes=10, model=None, **settings):

@@ -33,11 +33,13 @@ SETTINGS = {
     "max_pending": 60,
     "checkpoint_interval_seconds": 5,
     "kafka_session_timeout_ms": 3000,
+    "kafka_max_poll_interval_ms": 15_000,
     "kafka_heartbeat_interval_ms": 300,
     "kafka_transaction_timeout_ms": 3000,
 }
 PAUSE_SECONDS = 5
 PARTITIONS = 6
+STOPPED = {0, -signal.SIGTERM}  # the second while Python itself is still starting
 FAULTS = ("kill", "pause", "terminate", "scale", "restart_broker")
 INVALID = {
     b"\xc1",
@@ -117,7 +119,7 @@ class Storm:
         self.wait_until_working()
 
     def strike(self, fault):
-        time.sleep(self._rng.uniform(0, 0.5))
+        time.sleep(self._rng.uniform(0, 1))
         getattr(self, fault)(int(self._rng.integers(3)))
 
     def wait_until_working(self, workers=None):
@@ -144,7 +146,7 @@ class Storm:
         self.workers[victim] = self._deployment.spawn(self._command)
 
     def terminate(self, victim):
-        assert self.workers[victim].stop() == 0
+        assert self.workers[victim].stop() in STOPPED
         self.workers[victim] = self._deployment.spawn(self._command)
 
     def pause(self, victim):
@@ -154,7 +156,7 @@ class Storm:
 
     def scale(self, survivor):
         kept = self.workers.pop(survivor)
-        assert [worker.stop() for worker in self.workers] == [0, 0]
+        assert {worker.stop() for worker in self.workers} <= STOPPED
         self.wait_until_working([kept])
         self.workers = [kept, *(self._deployment.spawn(self._command) for _ in range(2))]
 
@@ -184,7 +186,10 @@ def run(broker, folder, schedule, records, seed, rate=1000, command=None):
         storm = Storm(deployment, broker, seed, command)
         traffic = Traffic(deployment, seed, rate)
         for number, fault in enumerate(schedule, 1):
-            storm.wait_for_predictions()
+            # Every second fault lands on the recovery from the one before. A worker that is
+            # starting exits without a broker, so restarts of the broker stand alone.
+            if number % 2 or "restart_broker" in schedule[number - 2 : number]:
+                storm.wait_for_predictions()
             print(f"fault {number}: {fault}, after {traffic.sent} records", file=sys.stderr)
             storm.strike(fault)
         storm.wait_for_predictions()
@@ -223,10 +228,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--faults", type=int, default=200)
     parser.add_argument("--records", type=int, default=1_000_000)
-    parser.add_argument("--rate", type=int, default=500, help="records a second")
+    parser.add_argument("--rate", type=int, default=800, help="records a second")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    shares = [0.35, 0.25, 0.2, 0.15, 0.05]
+    shares = [0.35, 0.25, 0.25, 0.12, 0.03]
     schedule = np.random.default_rng(options.seed).choice(FAULTS, options.faults, p=shares)
     folder = tempfile.mkdtemp(prefix="a2ing-faults-")
     print(f"logs are kept in {folder}", file=sys.stderr)

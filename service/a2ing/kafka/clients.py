@@ -44,6 +44,8 @@ _DEFAULTS = {
 }
 _CONSUMER_DEFAULTS = {
     "session.timeout.ms": 10_000,
+    # Also bounds the wait for a join that a restarting coordinator never answers.
+    "max.poll.interval.ms": 60_000,
     "heartbeat.interval.ms": 1000,
     "fetch.wait.max.ms": 100,
     "fetch.queue.backoff.ms": 5,

@@ -114,7 +114,7 @@ class Transactions(Writer):
         for error in self._failures:
             raise_if_permanent(error)
 
-    def _call(self, operation: Callable[..., None], *arguments: Any) -> None:
+    def _call(self, operation: Callable[..., Any], *arguments: Any) -> None:
         deadline = time.monotonic() + self._timeout_seconds
         while True:
             try:
@@ -129,7 +129,7 @@ class Transactions(Writer):
             else:
                 return
 
-    def _attempt(self, operation: Callable[..., None], *arguments: Any) -> None:
+    def _attempt(self, operation: Callable[..., Any], *arguments: Any) -> None:
         """In a thread that can be left behind.
 
         After a broker restart, attaching offsets can ignore its timeout and never return
