@@ -35,8 +35,8 @@ class PaperClassifier(Classifier):
     OPTIONS: ClassVar[dict[str, Any]] = {
         "initial_radius": 0.0,
         "radius_rate": RADIUS_RATE,  # epsilon
-        "voters": 3,  # K
-        "margin_threshold": 0.5,
+        "voters": 4,  # K
+        "margin_threshold": 0.9,
         "neighbours": 2,  # k
         "iterations": 10,
         "novel_queries": 20,  # m
