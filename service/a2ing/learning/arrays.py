@@ -21,6 +21,14 @@ def squared_norms(points: Floats) -> Floats:
     return norms
 
 
+def row_maxima(matrix: Floats) -> Floats:
+    """Quicker than `max`, for one row or many."""
+    if matrix.shape[1] == 1:
+        return matrix[:, 0]
+    maxima: Floats = matrix[np.arange(len(matrix)), matrix.argmax(axis=1)]
+    return maxima
+
+
 def as_queries(points: Floats) -> Floats:
     """Extend rows so that `as_queries(a) @ as_targets(b).T` is `closeness(a, b)`."""
     queries = np.empty((len(points), points.shape[1] + 2), np.float32)

@@ -34,7 +34,7 @@ class Calibration(NamedTuple):
         odds = scores - highest[:, None]
         odds *= self.sharpness
         np.exp(odds, out=odds)
-        confidence = np.reciprocal(np.add.reduce(odds, axis=1))
+        confidence = np.reciprocal(np.einsum("ij->i", odds))
         odds *= confidence[:, None]
         return odds, confidence
 

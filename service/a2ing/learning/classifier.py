@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from a2ing.learning.arrays import Floats, Ints, squared_norms
+from a2ing.learning.arrays import Floats, Ints, row_maxima, squared_norms
 from a2ing.learning.examples import Examples
 from a2ing.learning.settings import Settings
 from a2ing.storage import Tree
@@ -24,7 +24,9 @@ class Reading:
     """A classifier's view of one buffer."""
 
     positions: Floats  # the rows, embedded
-    closeness: Floats  # rows x nodes: minus the squared distance
+    # Rows x nodes: minus the squared distance. The nearest node's alone is enough, unless the
+    # method uses the paper's detector or the `held_out` below.
+    closeness: Floats
     probabilities: Floats  # rows x classes
     best: Ints
     confidence: Floats
@@ -33,9 +35,7 @@ class Reading:
     nearest: Floats = field(init=False)  # the closeness of each row's nearest node
 
     def __post_init__(self) -> None:
-        # Quicker than `max`, for one row or many.
-        winners = self.closeness.argmax(axis=1)
-        self.nearest = self.closeness[np.arange(len(winners)), winners]
+        self.nearest = row_maxima(self.closeness)
 
     @classmethod
     def from_votes(cls, positions: Floats, closeness: Floats, probabilities: Floats) -> "Reading":

@@ -2,7 +2,16 @@
 
 import numpy as np
 
-from a2ing.learning.arrays import Bools, Floats, Ints, closeness, distances, stored, stored_indices
+from a2ing.learning.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    closeness,
+    distances,
+    row_maxima,
+    stored,
+    stored_indices,
+)
 from a2ing.learning.calibration import Calibration, calibrate
 from a2ing.learning.classifier import Classifier, Nodes, Reading, top_two
 from a2ing.learning.examples import Examples
@@ -82,11 +91,12 @@ class RidgeClassifier(Classifier):
     def read(self, points: Floats) -> Reading:
         positions = self.embed(points)
         close = self._vote.closeness(positions)
-        scores = self._vote.scores(positions, close) * self._boosts
+        nearest = row_maxima(close)[:, None].copy()
+        scores = self._vote.scores(positions, close, out=close) * self._boosts
         best, first, second = top_two(scores)
         odds, confidence = self._calibration.softmax(scores, first)
         support = first / self._boosts[best]
-        return Reading(positions, close, odds, best, confidence, first - second, support)
+        return Reading(positions, nearest, odds, best, confidence, first - second, support)
 
     def held_out(self, rows: Ints) -> tuple[Floats, Floats]:
         close = self._vote.closeness(self._vote.positions[rows])

@@ -55,8 +55,9 @@ class Vote:
     def closeness(self, positions: Floats) -> Floats:
         return as_queries(positions) @ self._targets.T
 
-    def scores(self, positions: Floats, close: Floats) -> Floats:
-        scores: Floats = self._similarity(positions, close).dot(self.weights)
+    def scores(self, positions: Floats, close: Floats, out: Floats | None = None) -> Floats:
+        """Pass `close` as `out` to work in its memory, which then fits the processor's cache."""
+        scores: Floats = self._similarity(positions, close, out).dot(self.weights)
         return scores
 
     def held_out_scores(self) -> Floats:
