@@ -29,6 +29,7 @@ topics: {}
 
 # Pinned in the stored model. Left null, they follow it.
 method: null
+methodOptions: null # such as training_set=replace-oldest,class_size=50
 metric: null
 maxNodes: null
 maxClasses: null

@@ -28,7 +28,7 @@ main(["serve"])
 
 @pytest.mark.timeout(900)
 def test_every_guarantee_holds_through_each_kind_of_fault(own_kafka, tmp_path):
-    broker = own_kafka(settings=faults.BROKER)
+    broker = own_kafka(settings=faults.BROKER, restartable=True)
     schedule = np.random.default_rng(SEED).permutation([*faults.FAULTS, "kill", "pause"])
 
     report = faults.run(broker, tmp_path, schedule, 20_000, SEED)

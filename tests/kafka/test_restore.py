@@ -216,3 +216,16 @@ def test_a_changed_model_setting_is_refused_with_the_remedy(deploy):
     assert refused.returncode == 1
     assert "a2ing rebuild --max-nodes 600" in refused.stderr
     assert deployment.start(max_nodes=None).stop() == 0
+
+
+def test_method_options_are_pinned_and_changed_by_a_rebuild(deploy):
+    deployment = deploy(method="fcm", method_options="training_set=replace-oldest,class_size=5")
+    deployment.start()
+    deployment.teach(np.random.default_rng(0).random((20, 4)), ["a"] * 20)
+    assert deployment.status()["classes"] == {"a": 5}
+    assert (
+        "--method-options class_size=9"
+        in deployment.run("serve", method_options="class_size=9").stderr
+    )
+    assert deployment.run("rebuild", method_options="class_size=9").returncode == 0
+    assert deployment.status()["classes"] == {"a": 9}

@@ -117,7 +117,7 @@ def test_an_answer_is_learned_while_its_request_is_hidden_behind_an_open_transac
 
 
 def test_lag_is_still_measured_after_a_broker_restart(own_kafka, tmp_path):
-    broker = own_kafka()
+    broker = own_kafka(restartable=True)
     with Deployment(broker.address, tmp_path, min_labels=1) as deployment:
         worker = deployment.start()
         broker.stop()

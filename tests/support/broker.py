@@ -75,44 +75,61 @@ def kafka_jars():
 
 
 class LocalKafka:
-    """One KRaft node on loopback. `listeners` adds named ones beside the plain-text listener."""
+    """One KRaft broker on loopback. `listeners` adds named ones beside the plain-text listener.
 
-    def __init__(self, folder, settings=None, listeners=None):
+    `restartable` gives the controller a process of its own, as in production. Killed together, they
+    come back with the group coordinator loading twice at once, which can rewind committed offsets.
+    """
+
+    def __init__(self, folder, settings=None, listeners=None, restartable=False):
         self.folder = Path(folder)
         self.address = f"127.0.0.1:{free_port()}"
-        controller = f"127.0.0.1:{free_port()}"
-        addresses = {"PLAINTEXT": self.address, "CONTROLLER": controller, **(listeners or {})}
-        properties = {
-            "process.roles": "broker,controller",
-            "node.id": 1,
-            "listeners": ",".join(f"{name}://{at}" for name, at in addresses.items()),
+        controller = {"CONTROLLER": f"127.0.0.1:{free_port()}"}
+        own = {"PLAINTEXT": self.address, **(listeners or {})}
+        self._shared = {
             "controller.listener.names": "CONTROLLER",
-            "controller.quorum.voters": f"1@{controller}",
-            "log.dirs": self.folder / "data",
+            "controller.quorum.voters": f"1@{controller['CONTROLLER']}",
             **SINGLE_NODE,
             **(settings or {}),
         }
-        self.properties = self.folder / "server.properties"
-        self.properties.write_text("".join(f"{key}={value}\n" for key, value in properties.items()))
-        self.java = ["java", "-Xmx1g", "-XX:+UseSerialGC", "-cp", f"{kafka_jars()}/*"]
-        self.process = None
+        if restartable:
+            self._nodes = [self._node(2, "broker", own), self._node(1, "controller", controller)]
+        else:
+            self._nodes = [self._node(1, "broker,controller", own | controller)]
+        self._java = ["java", "-Xmx1g", "-XX:+UseSerialGC", "-cp", f"{kafka_jars()}/*"]
+
+    def _node(self, number, roles, addresses):
+        properties = self._shared | {
+            "process.roles": roles,
+            "node.id": number,
+            "listeners": ",".join(f"{name}://{at}" for name, at in addresses.items()),
+            "log.dirs": self.folder / "data" / str(number),
+        }
+        path = self.folder / f"{roles.partition(',')[0]}.properties"
+        path.write_text("".join(f"{key}={value}\n" for key, value in properties.items()))
+        return path
 
     def __enter__(self):
         cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
         tool = ["kafka.tools.StorageTool", "format", f"--cluster-id={cluster}", "-c"]
-        subprocess.run([*self.java, *tool, self.properties], check=True, capture_output=True)
+        for node in self._nodes:
+            subprocess.run([*self._java, *tool, node], check=True, capture_output=True)
+        self._controllers = [self._launch(node) for node in self._nodes[1:]]
         self.start()
         return self
 
     def __exit__(self, *_):
-        self.kill()
+        for process in (self.process, *self._controllers):
+            process.kill()
+            process.wait()
         shutil.rmtree(self.folder / "data")
 
+    def _launch(self, node):
+        with node.with_suffix(".log").open("ab") as log:
+            return subprocess.Popen([*self._java, "kafka.Kafka", node], stdout=log, stderr=log)
+
     def start(self):
-        log = self.folder / "broker.log"
-        with log.open("ab") as output:
-            command = [*self.java, "kafka.Kafka", self.properties]
-            self.process = subprocess.Popen(command, stdout=output, stderr=output)
+        self.process = self._launch(self._nodes[0])
         admin = AdminClient({"bootstrap.servers": self.address, "log_level": 0})
         deadline = time.monotonic() + 120
         while self.process.poll() is None and time.monotonic() < deadline:
@@ -120,8 +137,9 @@ class LocalKafka:
                 if admin.list_topics(timeout=1).brokers:
                     return
             time.sleep(0.1)
-        self.kill()
-        raise RuntimeError(f"Kafka did not start:\n{log.read_text()[-3000:]}")
+        self.__exit__()
+        log = self._nodes[0].with_suffix(".log").read_text()
+        raise RuntimeError(f"Kafka did not start:\n{log[-3000:]}")
 
     def stop(self):
         self.process.terminate()

@@ -235,7 +235,7 @@ def main():
     schedule = np.random.default_rng(options.seed).choice(FAULTS, options.faults, p=shares)
     folder = tempfile.mkdtemp(prefix="a2ing-faults-")
     print(f"logs are kept in {folder}", file=sys.stderr)
-    with LocalKafka(folder, BROKER) as broker:
+    with LocalKafka(folder, BROKER, restartable=True) as broker:
         report = run(broker, folder, schedule, options.records, options.seed, options.rate)
         print(json.dumps(report, indent=2), flush=True)
         calm = calm_error(broker, folder, report["records"], options.seed, rate=10_000)

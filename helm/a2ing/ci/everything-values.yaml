@@ -10,6 +10,7 @@ dimension: 1000000
 name: tickets
 topics: {features: embeddings, deadLetters: rejects}
 method: a2ing-paper
+methodOptions: voters=5
 metric: cosine
 maxNodes: 3000
 maxClasses: 50

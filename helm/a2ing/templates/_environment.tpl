@@ -1,7 +1,7 @@
 {{/* The service's settings as variables. A setting that is null is left to the service. */}}
 {{- define "a2ing.environment" -}}
 {{- $_ := required "set dimension to the length of your vectors" .Values.dimension -}}
-{{- $settings := pick .Values "dimension" "method" "metric" "maxNodes" "maxClasses" "format"
+{{- $settings := pick .Values "dimension" "method" "methodOptions" "metric" "maxNodes" "maxClasses" "format"
       "labelBudget" "maxPending" "requestTtlSeconds" "minLabels" "bufferSize" "commitIntervalSeconds"
       "checkpointIntervalSeconds" "partitions" "startupTimeoutSeconds" "logLevel" -}}
 {{- $variables := dict "name" (include "a2ing.name" .) -}}

@@ -2,6 +2,7 @@
 
 import difflib
 import functools
+import inspect
 import math
 import os
 import re
@@ -13,7 +14,8 @@ from typing import Any
 import click
 
 from a2ing.errors import UserError
-from a2ing.learning import METHODS, METRICS
+from a2ing.learning import METHODS, METRICS, Learner
+from a2ing.learning.settings import parse_options
 from a2ing.processing.formats import FORMATS
 from a2ing.processing.vectors import MAX_DIMENSION
 from a2ing.settings import TOPIC_ROLES, Settings
@@ -75,6 +77,7 @@ MODEL = [
     _option("metric", click.Choice(METRICS), "Distance; a new model uses euclidean."),
     _option("max_nodes", click.IntRange(2), "Ceiling on the graph; a new model has 2000."),
     _option("max_classes", click.IntRange(2), "Ceiling on classes; a new model has 1000."),
+    _option("method_options", str, "The method's own options, as OPTION=VALUE,..."),
 ]
 
 SERVICE = [
@@ -124,6 +127,10 @@ def _settings(values: dict[str, Any]) -> Settings:
     kafka = kafka_properties(os.environ, [servers, *values.pop("properties")])
     renamed = take(TOPIC_ROLES, "_topic")
     model = take(str(option.name) for option in MODEL)
+    options = parse_options(model.pop("method_options", ""))
+    for name in options.keys() & inspect.signature(Learner).parameters.keys():
+        raise UserError(f"{name} is not an option of a method; remove it from A2ING_METHOD_OPTIONS")
+    model |= options
     settings = Settings(kafka=kafka, renamed_topics=renamed, model=model, **values)
     if len(set(astuple(settings.topics))) < len(TOPIC_ROLES):
         raise UserError("two A2ING_*_TOPIC settings name the same topic; give each its own")

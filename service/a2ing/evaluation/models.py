@@ -1,6 +1,5 @@
 """Build a method or a baseline from its name, such as `fcm` or `1nn:window=200`."""
 
-import json
 from typing import Any
 
 from a2ing.errors import UserError
@@ -8,6 +7,7 @@ from a2ing.evaluation.baselines.nearest import NearestNeighbour
 from a2ing.evaluation.baselines.svm import OneClassSvm
 from a2ing.evaluation.interface import Model
 from a2ing.learning import METHODS, Learner
+from a2ing.learning.settings import parse_options
 
 _BASELINE_OPTIONS = {"1nn": {"window"}, "svm-single": {"nu"}, "svm-per-class": {"nu"}}
 BASELINES = tuple(_BASELINE_OPTIONS)
@@ -30,15 +30,7 @@ def make_model(spec: str, label_budget: float = 0.1, seed: int = 0) -> Model:
 
 def _parse(spec: str) -> tuple[str, dict[str, Any]]:
     name, _, listed = spec.partition(":")
-    options = {}
-    for item in filter(None, listed.split(",")):
-        key, equals, text = (part.strip() for part in item.partition("="))
-        if not equals:
-            raise UserError(f"in {spec!r}, write each option as OPTION=VALUE")
-        if key in ("method", "label_budget", "seed"):
-            raise UserError(f"in {spec!r}, {key} is set by the experiment, not by the method")
-        try:
-            options[key] = json.loads(text)
-        except ValueError:
-            options[key] = text
+    options = parse_options(listed)
+    for key in options.keys() & {"method", "label_budget", "seed"}:
+        raise UserError(f"in {spec!r}, {key} is set by the experiment, not by the method")
     return name.strip(), options

@@ -20,6 +20,7 @@ from a2ing.learning import Learner
 from a2ing.processing import archive, journal, vectors
 from a2ing.processing.archive import Archive
 from a2ing.processing.journal import Answer
+from a2ing.processing.pinning import mismatch
 from a2ing.processing.state import SharedState, teach
 from a2ing.storage import Tree
 
@@ -53,9 +54,8 @@ def import_model(clients: Clients, saved: Tree, replace: bool) -> tuple[Learner,
     dimension = learner.settings.dimension
     if dimension is None:
         raise UserError("the saved model has seen no vector yet, so there is nothing to import")
-    for name, wanted in clients.settings.model.items():
-        if (found := getattr(learner.settings, name)) != wanted:
-            raise UserError(f"A2ING_{name.upper()} is {wanted}, but the saved model has {found}")
+    if found := mismatch(clients.settings.model, learner):
+        raise UserError(f"{found.cause}; unset it, or import another file")
     answers = _answers_of(saved, learner)
     with Replica(clients) as replica, Replacement(clients) as replacement:
         state, old = readable_state(replica), read_archive(clients).answers
@@ -119,7 +119,7 @@ def _rebuilt_settings(state: SharedState | None, given: dict[str, Any]) -> dict[
         if "dimension" not in given:
             raise UserError("no stored model says how long a vector is; set A2ING_DIMENSION")
         return given
-    kept = dataclasses.asdict(state.learner.settings)
-    options: dict[str, Any] = kept.pop("options")
-    same_method = given.get("method", kept["method"]) == kept["method"]
-    return (options if same_method else {}) | kept | given
+    kept = state.learner.settings
+    if given.get("method", kept.method) != kept.method:
+        kept = dataclasses.replace(kept, options={})
+    return kept.keywords | given

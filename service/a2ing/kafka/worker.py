@@ -1,7 +1,6 @@
 """One replica of the service, from start to stop."""
 
 import contextlib
-import dataclasses
 import threading
 import time
 import uuid
@@ -24,6 +23,7 @@ from a2ing.kafka.writer import Transactions
 from a2ing.learning import Learner
 from a2ing.metrics import Metrics
 from a2ing.processing import journal
+from a2ing.processing.pinning import mismatch
 from a2ing.processing.records import Outgoing
 from a2ing.processing.state import SharedState
 from a2ing.settings import Settings
@@ -101,8 +101,7 @@ class Worker:
         )
 
     def _found(self) -> SharedState:
-        pinned = dataclasses.asdict(Learner(**self._settings.model).settings)
-        entry = journal.Founded(pinned.pop("options") | pinned)
+        entry = journal.Founded(Learner(**self._settings.model).settings.keywords)
         transactions = self._producer()
         transactions.begin()
         transactions.send([Outgoing(self._settings.topics.journal, None, journal.encode(entry))])
@@ -112,13 +111,11 @@ class Worker:
         return state
 
     def _difference(self, state: SharedState) -> str | None:
-        for name, wanted in self._settings.model.items():
-            if (stored := getattr(state.learner.settings, name)) != wanted:
-                return (
-                    f"A2ING_{name.upper()} is {wanted}, but the stored model has {stored}. Set it "
-                    f"to {stored}, or change the model with `a2ing rebuild "
-                    f"--{name.replace('_', '-')} {wanted}`, or use another A2ING_NAME"
-                )
+        if found := mismatch(self._settings.model, state.learner):
+            return (
+                f"{found.cause}. Set it to match, or change the model with "
+                f"`a2ing rebuild {found.flag}`, or use another A2ING_NAME"
+            )
         return None
 
     def _serve(self, inputs: Inputs) -> None:

@@ -1,6 +1,7 @@
 """The settings that are pinned in a model's state."""
 
-from dataclasses import dataclass, field
+import json
+from dataclasses import asdict, dataclass, field
 from numbers import Integral
 from typing import Any
 
@@ -28,6 +29,27 @@ class Settings:
         check_integer("max_nodes", self.max_nodes, 2)
         check_integer("max_classes", self.max_classes, 1)
         check_integer("seed", self.seed, 0)
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """The arguments that make a `Learner` with these settings."""
+        own = asdict(self)
+        options: dict[str, Any] = own.pop("options")
+        return options | own
+
+
+def parse_options(text: str) -> dict[str, Any]:
+    """Read `OPTION=VALUE,...`. A value that is not JSON is text."""
+    options = {}
+    for item in filter(None, text.split(",")):
+        key, equals, value = (part.strip() for part in item.partition("="))
+        if not equals:
+            raise UserError(f"in {text!r}, write each option as OPTION=VALUE")
+        try:
+            options[key] = json.loads(value)
+        except ValueError:
+            options[key] = value
+    return options
 
 
 def check_integer(name: str, value: object, least: int, most: int = 2**64 - 1) -> int:
