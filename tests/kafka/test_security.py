@@ -13,7 +13,8 @@ from confluent_kafka.admin import (
 from a2ing.kafka import topics
 from tests.support import broker
 from tests.support.bad_input import GOOD
-from tests.support.deployment import Deployment, wait_for
+from tests.support.console import fetch
+from tests.support.deployment import A2ING, Deployment, wait_for
 
 PASSWORD = "correct-horse-battery"
 TOPIC_ACLS = {
@@ -90,10 +91,13 @@ def grant(deployment, without=None):
             for operation in operations.split()
         ),
     ]
+    allow(deployment, [rule for rule in rules if rule[0] != without])
+
+
+def allow(deployment, rules):
     bindings = [
         AclBinding(kind, name, pattern, "User:service", "*", operation, "ALLOW")
         for kind, name, pattern, operation in rules
-        if kind != without
     ]
     for result in deployment.admin.create_acls(bindings).values():
         result.result()
@@ -116,6 +120,27 @@ def test_the_service_and_its_commands_work_with_the_documented_acls(deployment, 
         finished = deployment.run(*command)
         assert finished.returncode == 0, finished.stderr
     assert PASSWORD not in worker.log + worker.get("/metrics")[1]
+
+
+def test_the_console_works_with_the_acls_of_its_page(deployment):
+    read = ("label-requests", "events", "journal", "checkpoints", "answers", "labels")
+    rules = [("TOPIC", deployment.topic(role), "LITERAL", "READ") for role in read]
+    rules.append(("TOPIC", deployment.topic("labels"), "LITERAL", "WRITE"))
+    allow(deployment, [*rules, ("GROUP", deployment.name, "LITERAL", "DESCRIBE")])
+    as_superuser = {name: None for name in deployment.settings if name.startswith("kafka_")}
+    as_superuser["kafka_bootstrap_servers"] = deployment.client["bootstrap.servers"]
+    deployment.start(label_budget=1, **as_superuser)
+    deployment.teach([GOOD], ["old"])
+    port = broker.free_port()
+    url = f"http://127.0.0.1:{port}"
+    console = deployment.spawn([*A2ING, "console"], console_port=port)
+    console.port = port
+    console.wait_ready()
+
+    wait_for(lambda: fetch(f"{url}/api/overview")[2].get("classes") == [["old", 1]])
+    assert fetch(f"{url}/api/rename", {"rename": "old", "to": "new"})[0] == 200
+
+    wait_for(lambda: fetch(f"{url}/api/overview")[2].get("classes") == [["new", 1]])
 
 
 def test_a_wrong_password_is_named_and_not_shown(deployment):
