@@ -32,7 +32,7 @@ def stream_digits(deployment, rows):
     return oracle
 
 
-def test_late_classes_are_noticed_and_learned_within_the_budget(deploy):
+def test_late_classes_are_learned_within_the_budget(deploy):
     _, y, holdout_X, holdout_y = split_digits()
     deployment = deploy(dimension=64)
     worker = deployment.start()
@@ -47,12 +47,29 @@ def test_late_classes_are_noticed_and_learned_within_the_budget(deploy):
     events = deployment.read("events", 10)
     learned = [event["label"] for event in events if event["type"] == "class_learned"]
     assert sorted(learned) == list("0123456789")
-    suspected = [event for event in events if event["type"] == "class_suspected"]
-    assert {y[example["id"]] for event in suspected for example in event["examples"]} & {"8", "9"}
     assert worker.metric("a2ing_records_total") == len(rows)
     assert worker.metric("a2ing_answers_total", kind="answer") == len(oracle.answers)
     assert worker.metric("a2ing_classes") == 10
     assert error_of(deployment.classify(holdout_X), holdout_y) <= 0.07
+
+
+def test_a_class_that_nobody_has_named_is_flagged_and_announced_with_examples(deploy):
+    X, y, *_ = split_digits()
+    deployment = deploy(dimension=64)
+    deployment.start()
+    known = np.flatnonzero(y != "7")[:400]
+    deployment.teach(X[known], y[known])
+
+    rows = range(600, 1400)
+    records = [{"id": row, "vector": float32(X[row]), "meta": {"row": row}} for row in rows]
+    deployment.send("features", records, partition=0)
+
+    sevens = [each for each in deployment.read("predictions", 800) if y[each["id"]] == "7"]
+    assert np.mean([each["novel"] for each in sevens]) > 0.7
+    event = deployment.read("events", 10)[9]  # after the nine classes that were taught
+    assert event["type"] == "class_suspected"
+    assert event["cluster"] in {each["cluster"] for each in sevens}
+    assert np.mean([y[example["meta"]["row"]] == "7" for example in event["examples"]]) > 0.5
 
 
 @pytest.mark.parametrize("method", METHODS)

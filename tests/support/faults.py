@@ -115,6 +115,7 @@ class Storm:
         self._broker = broker
         self._command = command
         self._rng = np.random.default_rng(seed)
+        self.exits = set()
         self.workers = [deployment.spawn(command) for _ in range(3)]
         self.wait_until_working()
 
@@ -146,7 +147,7 @@ class Storm:
         self.workers[victim] = self._deployment.spawn(self._command)
 
     def terminate(self, victim):
-        assert self.workers[victim].stop() in STOPPED
+        self.exits.add(self.workers[victim].stop())
         self.workers[victim] = self._deployment.spawn(self._command)
 
     def pause(self, victim):
@@ -156,7 +157,7 @@ class Storm:
 
     def scale(self, survivor):
         kept = self.workers.pop(survivor)
-        assert {worker.stop() for worker in self.workers} <= STOPPED
+        self.exits |= {worker.stop() for worker in self.workers}
         self.wait_until_working([kept])
         self.workers = [kept, *(self._deployment.spawn(self._command) for _ in range(2))]
 
@@ -201,6 +202,8 @@ def run(broker, folder, schedule, records, seed, rate=1000, command=None):
         logs = "".join(worker.log for worker in deployment.workers)
         if len(models) > 1 or "adopting" in logs:
             found.append("replicas: their models differed")
+        if storm.exits - STOPPED or "Traceback" in logs:
+            found.append(f"crashes: exit codes {storm.exits}, or a traceback in a log")
         return {
             "violations": found,
             "faults": dict(Counter(map(str, schedule))),
@@ -228,7 +231,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--faults", type=int, default=200)
     parser.add_argument("--records", type=int, default=1_000_000)
-    parser.add_argument("--rate", type=int, default=800, help="records a second")
+    parser.add_argument("--rate", type=int, default=1200, help="records a second")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     shares = [0.35, 0.25, 0.25, 0.12, 0.03]

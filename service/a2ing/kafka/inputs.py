@@ -35,6 +35,7 @@ class Inputs:
             self._closing = stack.pop_all()
         self.group: object = None  # proves this generation's membership; None between generations
         self.changed = False
+        self._leaving = False
         self._assigned: list[TopicPartition] = []
         self._committed: dict[tuple[str, int], int] = {}
         self._member.subscribe(
@@ -45,6 +46,7 @@ class Inputs:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._leaving = True
         self._closing.close()
 
     @property
@@ -117,6 +119,8 @@ class Inputs:
         return starts
 
     def _on_assign(self, member: Consumer, partitions: list[TopicPartition]) -> None:
+        if self._leaving:
+            return  # closing serves a waiting assignment, but has no membership left to show
         self.group = member.consumer_group_metadata()
         self._assigned, self.changed = partitions, True
         member.assign([])
