@@ -18,11 +18,12 @@ def oracle_for(deployment, y):
 def latency(rig):
     X, y = blobs(20_000, 64, seed=2)
 
-    def measure(rate, seconds):
+    def measure(rate, seconds, answering):
         with rig.deployment(64, 1000) as deployment:
             deployment.start()
             deployment.classify(X[:10])
-            oracle_for(deployment, y)
+            if answering:
+                oracle_for(deployment, y)
             tail, sent_at, delays = deployment.tail("predictions"), [], []
             start, topic = time.monotonic(), deployment.topic("features")
             while len(delays) < rate * seconds:
@@ -33,11 +34,12 @@ def latency(rig):
                 deployment.producer.poll(0)
                 ids = [msgpack.unpackb(record.value())["id"] for record in tail.poll(0.002)]
                 delays += [time.monotonic() - sent_at[id] for id in ids]
-        return f"{rate:,}", *(f"{1000 * q:.0f}" for q in np.quantile(delays, [0.5, 0.99]))
+        quantiles = (f"{1000 * q:.0f}" for q in np.quantile(delays, [0.5, 0.99]))
+        return f"{rate:,}", "yes" if answering else "no", *quantiles
 
-    table(
-        ["Records/s", "p50 (ms)", "p99 (ms)"], (measure(*each) for each in [(10, 20), (5000, 10)])
-    )
+    cases = [(10, 15, True), (5000, 10, False), (5000, 10, True)]
+    header = ["Records/s", "Every request answered at once", "p50 (ms)", "p99 (ms)"]
+    table(header, (measure(*case) for case in cases))
 
 
 def idle(rig):
@@ -108,7 +110,7 @@ def recovery(rig):
         ),
         ("`kill -9`, the same", takeover(lambda worker: worker.kill())),
         start_up(64, 1000),
-        start_up(4096, 2000),
+        start_up(4096, 3200),
     ]
     table(["Event", "Seconds"], rows)
 

@@ -1,9 +1,13 @@
 """Late answers, corrections, retractions, renames, and export, import and rebuild."""
 
+import time
+
 import numpy as np
 from confluent_kafka import TopicPartition
 
 from a2ing import Learner, storage
+from a2ing.kafka.replacing import Replacement
+from a2ing.kafka.replica import Replica
 from tests.support.bad_input import GOOD
 from tests.support.deployment import A2ING, Tail, float32, wait_for
 from tests.support.digits import error_of, split_digits
@@ -106,16 +110,35 @@ def test_a_rebuild_keeps_corrections_and_merges_and_running_workers_switch_to_it
 
 
 def test_no_answer_is_lost_to_a_rebuild_that_runs_while_they_arrive(deploy):
-    deployment = deploy()
-    deployment.start()
+    deployment = deploy(checkpoint_interval_seconds=1, max_nodes=5000)
+    worker = deployment.start()
     rng = np.random.default_rng(0)
     rebuild, sent = deployment.spawn([*A2ING, "rebuild"]), 0
     while rebuild.process.poll() is None or sent < 20:
         deployment.send("labels", [{"vector": rng.random(4).tolist(), "label": sent % 2}])
         sent += 1
+        time.sleep(0.02)
     assert rebuild.process.returncode == 0, rebuild.log
     deployment.settle()
     assert sum(deployment.status()["classes"].values()) == sent
+    assert worker.metric("a2ing_model_reloads_total") == 1
+
+
+def test_workers_cannot_truncate_the_journal_behind_a_slow_replacement(deploy):
+    deployment = deploy(checkpoint_interval_seconds=1)
+    worker, clients = deployment.start(), deployment.clients()
+
+    with Replica(clients) as replica, Replacement(clients, replica) as replacement:
+        for second in range(5):
+            deployment.send("labels", [{"vector": [second, 0, 0, 0], "label": "meanwhile"}])
+            assert labels_for(deployment, [GOOD]) == [None]
+            time.sleep(1)
+        replacement.commit(Learner("fcm", dimension=4), labels=0, keep_pending=True)
+
+    deployment.settle()
+    status = deployment.status()
+    assert (status["method"], status["classes"]) == ("fcm", {"meanwhile": 5})
+    assert worker.metric("a2ing_classes") == 1
 
 
 def test_export_and_import_move_the_model_and_all_its_answers(deploy, tmp_path):

@@ -1,3 +1,4 @@
+import gc
 import os
 from concurrent.futures import ThreadPoolExecutor, wait
 
@@ -12,6 +13,7 @@ from a2ing.kafka.worker import Worker
 from a2ing.settings import Settings
 
 _GRACE_SECONDS = 8
+_OBJECTS_PER_COLLECTION = 20_000
 
 log = structlog.get_logger()
 
@@ -27,6 +29,9 @@ def command(settings: Settings) -> None:
     if not {"OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"} & os.environ.keys():
         # BLAS would start a thread per core of the host, whatever the container may use.
         threadpool_limits(1)
+    # Each batch makes thousands of short-lived objects, none of them in a cycle.
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
 
     # The main thread only waits, so that a signal is handled even inside a stuck Kafka call.
     with ending_on_signal() as ending:

@@ -100,9 +100,11 @@ class Reader:
         self.positions = positions
         return records
 
-    def read_to_end(self, limit: int = 100) -> Iterator[Message]:
+    def read_to_end(
+        self, limit: int = 100, ends: dict[int, int] | None = None
+    ) -> Iterator[Message]:
         """Yield all that was written before this call, waiting for open transactions to end."""
-        ends = end_offsets(self._clients, self.topic, self.positions)
+        ends = ends or end_offsets(self._clients, self.topic, self.positions)
         progressed_at = time.monotonic()
         while any(self.positions[partition] < end for partition, end in ends.items()):
             self._clients.pulse()

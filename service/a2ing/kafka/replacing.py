@@ -9,7 +9,7 @@ from msgspec import structs
 from a2ing.errors import UnreadableState, UserError
 from a2ing.kafka.checkpoints import Checkpoint
 from a2ing.kafka.clients import Clients
-from a2ing.kafka.reader import Reader, end_offsets
+from a2ing.kafka.reader import Reader
 from a2ing.kafka.replica import Replica
 from a2ing.kafka.writer import Transactions
 from a2ing.learning import Learner
@@ -18,7 +18,7 @@ from a2ing.processing.archive import ArchiveRecord
 from a2ing.processing.records import Outgoing
 from a2ing.processing.state import Ledger, SharedState
 
-_TRANSACTION_TIMEOUT_MS = 60_000
+_PRODUCER = {"transaction.timeout.ms": 60_000, "delivery.report.only.error": False}
 _ARCHIVE_RECORDS_PER_READ = 1000
 
 
@@ -28,18 +28,11 @@ def archive_records(reader: Reader) -> Iterator[ArchiveRecord]:
         yield record.key() or b"", record.value()
 
 
-def readable_state(replica: Replica) -> SharedState | None:
+def readable_state(replica: Replica, end: int | None = None) -> SharedState | None:
     """As much as can be restored, for replacing the model is how a damaged state is mended."""
     with contextlib.suppress(UnreadableState):
-        replica.catch_up()
+        replica.catch_up(end)
     return replica.state
-
-
-def ledger_to_continue(clients: Clients, replica: Replica) -> Ledger:
-    """Workers will replay the journal from this ledger's position, so no later answer is missed."""
-    end = end_offsets(clients, clients.settings.topics.journal, [0])[0]
-    ledger = state.ledger if (state := readable_state(replica)) else Ledger()
-    return structs.replace(ledger, position=max(end, ledger.position))
 
 
 def check_dimension_change(clients: Clients, state: SharedState | None, dimension: int) -> bool:
@@ -56,16 +49,33 @@ def check_dimension_change(clients: Clients, state: SharedState | None, dimensio
 
 
 class Replacement:
-    """One transaction: changes to the archive, the new checkpoint, and the entry that names it."""
+    """One transaction: the entry that names a new model, its checkpoint, and archive changes.
 
-    def __init__(self, clients: Clients) -> None:
+    The entry goes first. While it is uncommitted no worker reads past it, so the journal cannot be
+    truncated behind the new model, and every later entry is applied to the new model alone.
+    """
+
+    def __init__(self, clients: Clients, replica: Replica) -> None:
         self._topics = clients.settings.topics
+        self._replica = replica
         # One id for all such commands, so that a second one fences the first.
-        transactional_id = f"{clients.settings.name}.replace"
-        self._transactions = Transactions(clients, transactional_id, _TRANSACTION_TIMEOUT_MS)
+        self._transactions = Transactions(clients, f"{clients.settings.name}.replace", _PRODUCER)
 
     def __enter__(self) -> "Replacement":
-        self._transactions.begin()
+        state = readable_state(self._replica)
+        # The clock outranks any earlier generation, even one that could not be read.
+        generation = max(state.ledger.generation + 1 if state else 1, int(time.time() * 1000))
+        with contextlib.ExitStack() as on_failure:
+            on_failure.push(self)
+            self._transactions.begin()
+            entry = journal.encode(journal.Replaced(generation))
+            position = self._transactions.append(self._topics.journal, entry)
+            state = readable_state(self._replica, position)
+            on_failure.pop_all()
+        ledger = state.ledger if state else Ledger()
+        self._ledger = structs.replace(
+            ledger, generation=generation, position=position, checkpoint=None
+        )
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -73,20 +83,10 @@ class Replacement:
 
     def archive(self, records: Iterable[ArchiveRecord]) -> None:
         self._transactions.send(Outgoing(self._topics.answers, *record) for record in records)
-        self._transactions.flush()
 
-    def commit(self, learner: Learner, ledger: Ledger, labels: int, keep_pending: bool) -> None:
-        # The clock outranks any earlier generation, even one that could not be read.
-        generation = max(ledger.generation + 1, int(time.time() * 1000))
-        ledger = structs.replace(
-            ledger,
-            generation=generation,
-            labels_learned=labels,
-            pending=ledger.pending if keep_pending else {},
-            checkpoint=None,
-        )
-        entry = journal.encode(journal.Replaced(generation))
+    def commit(self, learner: Learner, labels: int, keep_pending: bool) -> None:
+        pending = self._ledger.pending if keep_pending else {}
+        ledger = structs.replace(self._ledger, labels_learned=labels, pending=pending)
         checkpoint = Checkpoint.of(SharedState(learner, ledger))
         self._transactions.send(checkpoint.records(self._topics.checkpoints))
-        self._transactions.send([Outgoing(self._topics.journal, None, entry)])
         self._transactions.commit()

@@ -51,8 +51,8 @@ class Replica:
     def reload_soon(self) -> None:
         self._stale = True
 
-    def catch_up(self) -> SharedState | None:
-        """Apply all that was written before this call."""
+    def catch_up(self, end: int | None = None) -> SharedState | None:
+        """Apply all that was written before this call, or before the offset `end`."""
         while True:
             if self._stale:
                 self._load()
@@ -60,14 +60,14 @@ class Replica:
                 while self._unapplied and not self._stale:
                     self._apply(self._unapplied.popleft())
                 if not self._stale:
-                    self._apply_to_end()
+                    self._apply_to(end)
             except OffsetGone:
                 self._stale = True
             if not self._stale:
                 return self.state
 
-    def _apply_to_end(self) -> None:
-        for record in self._reader.read_to_end():
+    def _apply_to(self, end: int | None) -> None:
+        for record in self._reader.read_to_end(ends=None if end is None else {0: end}):
             self._apply(record)
             if self._stale:
                 return

@@ -86,7 +86,7 @@ class Shift:
     def _take_features(self, outbox: Outbox, lagging: bool) -> list[int]:
         """Return a sample of the records' timestamps."""
         settings, timestamps = self._settings, []
-        wait = 0 if lagging else settings.commit_interval_seconds
+        wait = interval = 0 if lagging else settings.commit_interval_seconds
         deadline = time.monotonic() + wait
         if self.holding:
             time.sleep(wait)
@@ -98,8 +98,11 @@ class Shift:
                 settings.topics.predictions, self._prediction_partitions, predictions
             )
             timestamps += [record.timestamp()[1] for record in records[::_LATENCY_SAMPLING]]
-            if (wait := deadline - time.monotonic()) <= 0:
+            # Records of a backlog have waited anyway, so it is committed less often.
+            backlog = len(records) == self._read_size
+            if time.monotonic() >= deadline + backlog * interval:
                 break
+            wait = max(0, deadline - time.monotonic())
         return timestamps
 
     def _commit(self, outbox: Outbox, timestamps: list[int]) -> None:

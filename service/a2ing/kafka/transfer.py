@@ -1,7 +1,6 @@
 """Export, import and rebuild: a model and its answers, out of and into a deployment."""
 
 import dataclasses
-import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -12,7 +11,6 @@ from a2ing.kafka.replacing import (
     Replacement,
     archive_records,
     check_dimension_change,
-    ledger_to_continue,
     readable_state,
 )
 from a2ing.kafka.replica import Replica
@@ -23,6 +21,8 @@ from a2ing.processing.journal import Answer
 from a2ing.processing.pinning import mismatch
 from a2ing.processing.state import SharedState, teach
 from a2ing.storage import Tree
+
+_CATCH_UP_ROUNDS = 2
 
 
 def current_state(clients: Clients) -> SharedState:
@@ -57,20 +57,24 @@ def import_model(clients: Clients, saved: Tree, replace: bool) -> tuple[Learner,
     if found := mismatch(clients.settings.model, learner):
         raise UserError(f"{found.cause}; unset it, or import another file")
     answers = _answers_of(saved, learner)
-    with Replica(clients) as replica, Replacement(clients) as replacement:
-        state, old = readable_state(replica), read_archive(clients).answers
+    stored = Archive()
+    with Replica(clients) as replica, Reader(clients, clients.settings.topics.answers) as reader:
+        state = readable_state(replica)
+        reader.rewind()
+        stored.replay(archive_records(reader))
+        old = dict(stored.answers)
         if not replace and (old or (state and state.learner.classes)):
             raise UserError(
                 f"{clients.settings.name!r} already has a model, with {len(old)} answers. Back it "
                 "up with `a2ing export`, then pass --replace to discard it"
             )
         reshaped = check_dimension_change(clients, state, dimension)
-        # Before the archive changes: an answer that arrives from here on is replayed.
-        ledger = ledger_to_continue(clients, replica)
-        replacement.archive(
-            itertools.chain(map(archive.removed, old), map(archive.stored, answers))
-        )
-        replacement.commit(learner, ledger, len(answers), keep_pending=not reshaped)
+        with Replacement(clients, replica) as replacement:
+            _learn_arrivals(learner, stored, reader)
+            discarded = (key for key, each in old.items() if stored.answers.get(key) == each)
+            replacement.archive(map(archive.removed, discarded))
+            replacement.archive(map(archive.stored, answers))
+            replacement.commit(learner, len(answers), keep_pending=not reshaped)
     return learner, len(answers)
 
 
@@ -102,16 +106,24 @@ def rebuild_model(clients: Clients, report: Callable[[int, int], None]) -> tuple
             teach(learner, run)
             report(done := done + len(run), len(answers))
 
-        # Learning took a while. Add what arrived meanwhile; workers replay what comes later.
-        with Replacement(clients) as replacement:
-            learned, ledger = dict(stored.answers), ledger_to_continue(clients, replica)
-            stored.replay(archive_records(reader))
-            learner.retract(list(learned.keys() - stored.answers.keys()))
-            changed = [each for key, each in stored.answers.items() if learned.get(key) != each]
-            for run in journal.split(changed):
-                teach(learner, run)
-            replacement.commit(learner, ledger, len(stored.answers), keep_pending=not reshaped)
+        # Workers stop learning during the replacement, so little should be left for it.
+        for _ in range(_CATCH_UP_ROUNDS):
+            readable_state(replica)
+            _learn_arrivals(learner, stored, reader)
+        with Replacement(clients, replica) as replacement:
+            _learn_arrivals(learner, stored, reader)
+            replacement.commit(learner, len(stored.answers), keep_pending=not reshaped)
     return learner, len(stored.answers)
+
+
+def _learn_arrivals(learner: Learner, stored: Archive, reader: Reader) -> None:
+    """Read the archive on to its end, and pass what has changed to the learner."""
+    known = dict(stored.answers)
+    stored.replay(archive_records(reader))
+    learner.retract(list(known.keys() - stored.answers.keys()))
+    changed = [answer for key, answer in stored.answers.items() if known.get(key) != answer]
+    for run in journal.split(changed):
+        teach(learner, run)
 
 
 def _rebuilt_settings(state: SharedState | None, given: dict[str, Any]) -> dict[str, Any]:

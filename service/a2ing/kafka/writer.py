@@ -16,6 +16,7 @@ from a2ing.processing.records import Outgoing
 _CALL_TIMEOUT_SECONDS = 2
 # With the broker's 10 s sweep, a dead worker holds readers up for at most 18 s.
 _TRANSACTION_TIMEOUT_MS = 8000
+_TIMEOUT = "transaction.timeout.ms"
 
 
 class Writer:
@@ -25,7 +26,7 @@ class Writer:
         self._clients = clients
         failures: list[KafkaError] = []
         self._failures = failures
-        reports = {"on_delivery": lambda error, _: failures.append(error)}
+        reports = {"on_delivery": lambda error, _: failures.append(error) if error else None}
         self._producer = clients.producer(reports | (overrides or {}))
         topics = clients.settings.topics
         self._ordered = {topics.journal, topics.checkpoints, topics.answers}
@@ -42,6 +43,16 @@ class Writer:
             error = self._failures[0]
             self._failures.clear()
             raise KafkaException(error)
+
+    def append(self, topic: str, value: bytes) -> int:
+        """Deliver one record and return its offset. Needs delivery.report.only.error off."""
+        reports: list[tuple[KafkaError | None, Any]] = []
+        self._produce(topic, value, None, 0, on_delivery=lambda *report: reports.append(report))
+        self.flush()
+        [(error, record)] = reports
+        if error:
+            raise KafkaException(error)
+        return int(record.offset())
 
     def _produce(self, *record: Any, **details: Any) -> None:
         while True:
@@ -61,16 +72,14 @@ class Transactions(Writer):
     """
 
     def __init__(
-        self, clients: Clients, transactional_id: str, timeout_ms: int | None = None
+        self, clients: Clients, transactional_id: str, overrides: dict[str, Any] | None = None
     ) -> None:
-        configured = clients.settings.kafka.get("transaction.timeout.ms", _TRANSACTION_TIMEOUT_MS)
-        timeout = timeout_ms or configured
-        super().__init__(
-            clients, {"transactional.id": transactional_id, "transaction.timeout.ms": timeout}
-        )
+        configured = clients.settings.kafka.get(_TIMEOUT, _TRANSACTION_TIMEOUT_MS)
+        config = {"transactional.id": transactional_id, _TIMEOUT: configured, **(overrides or {})}
+        super().__init__(clients, config)
         self.open = False
         self._hung = False
-        self._timeout_seconds = float(timeout) / 1000
+        self._timeout_seconds = float(config[_TIMEOUT]) / 1000
         self._call(self._producer.init_transactions)
 
     def begin(self) -> None:
