@@ -1,5 +1,7 @@
+import ctypes
 import gc
 import os
+import platform
 from concurrent.futures import ThreadPoolExecutor, wait
 
 import click
@@ -14,6 +16,7 @@ from a2ing.settings import Settings
 
 _GRACE_SECONDS = 8
 _OBJECTS_PER_COLLECTION = 20_000
+_M_ARENA_MAX = -8
 
 log = structlog.get_logger()
 
@@ -23,15 +26,10 @@ log = structlog.get_logger()
 def command(settings: Settings) -> None:
     """Classify the features topic, ask for labels, and learn from the answers."""
     logs.configure(settings.log_level)
+    _tune_process()
     worker = Worker(settings)
     health = worker.health
     endpoints.serve_in_background(settings, worker.metrics.registry, health.live, health.ready)
-    if not {"OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"} & os.environ.keys():
-        # BLAS would start a thread per core of the host, whatever the container may use.
-        threadpool_limits(1)
-    # Each batch makes thousands of short-lived objects, none of them in a cycle.
-    gc.freeze()
-    gc.set_threshold(_OBJECTS_PER_COLLECTION)
 
     # The main thread only waits, so that a signal is handled even inside a stuck Kafka call.
     with ending_on_signal() as ending:
@@ -45,3 +43,15 @@ def command(settings: Settings) -> None:
             os._exit(0)
     running.result()
     log.info("stopped")
+
+
+def _tune_process() -> None:
+    if not {"OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"} & os.environ.keys():
+        # BLAS would start a thread per core of the host, whatever the container may use.
+        threadpool_limits(1)
+    if platform.libc_ver()[0] == "glibc" and "MALLOC_ARENA_MAX" not in os.environ:
+        # With a heap per thread, memory creeps up by a third as Kafka's buffers pass between them.
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+    # Each batch makes thousands of short-lived objects, none of them in a cycle.
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
