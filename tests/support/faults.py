@@ -26,6 +26,9 @@ BROKER = {
     "transaction.abort.timed.out.transaction.cleanup.interval.ms": 500,
     "broker.session.timeout.ms": 3000,
     "broker.heartbeat.interval.ms": 500,
+    # A controlled shutdown leaves unreplicated partitions without a leader, and the broker then
+    # takes them for deleted and drops the markers of transactions that are ending.
+    "controlled.shutdown.enable": "false",
 }
 SETTINGS = {
     "dimension": 64,
