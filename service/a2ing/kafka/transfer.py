@@ -32,11 +32,10 @@ def current_state(clients: Clients) -> SharedState:
         return state
 
 
-def read_archive(clients: Clients) -> Archive:
+def _read_archive(reader: Reader) -> Archive:
     stored = Archive()
-    with Reader(clients, clients.settings.topics.answers) as reader:
-        reader.rewind()
-        stored.replay(archive_records(reader))
+    reader.rewind()
+    stored.replay(archive_records(reader))
     return stored
 
 
@@ -44,7 +43,8 @@ def export_model(clients: Clients) -> Tree:
     """What `Learner.save` writes, with the archived answers beside it."""
     model = current_state(clients).learner.model_state()
     # Second, so that it holds every answer that the model has seen.
-    answers = list(read_archive(clients).answers.values())
+    with Reader(clients, clients.settings.topics.answers) as reader:
+        answers = list(_read_archive(reader).answers.values())
     return {"model": model, "answers": journal.to_tree(answers)}
 
 
@@ -57,11 +57,9 @@ def import_model(clients: Clients, saved: Tree, replace: bool) -> tuple[Learner,
     if found := mismatch(clients.settings.model, learner):
         raise UserError(f"{found.cause}; unset it, or import another file")
     answers = _answers_of(saved, learner)
-    stored = Archive()
     with Replica(clients) as replica, Reader(clients, clients.settings.topics.answers) as reader:
         state = readable_state(replica)
-        reader.rewind()
-        stored.replay(archive_records(reader))
+        stored = _read_archive(reader)
         old = dict(stored.answers)
         if not replace and (old or (state and state.learner.classes)):
             raise UserError(
@@ -90,11 +88,9 @@ def _answers_of(saved: Tree, learner: Learner) -> list[Answer]:
 
 def rebuild_model(clients: Clients, report: Callable[[int, int], None]) -> tuple[Learner, int]:
     """Learn from the archive alone. `report` is told how many answers are done, out of how many."""
-    stored = Archive()
     with Replica(clients) as replica, Reader(clients, clients.settings.topics.answers) as reader:
         state = readable_state(replica)
-        reader.rewind()
-        stored.replay(archive_records(reader))
+        stored = _read_archive(reader)
         learner = Learner(**_rebuilt_settings(state, clients.settings.model))
         assert learner.settings.dimension is not None
         answers = list(stored.answers.values())

@@ -93,7 +93,7 @@ class SharedState:
                         entry.examples,
                     )
             case journal.SelfTaught():
-                self._self_teach(entry)
+                learner.self_teach(self._matrix(entry.vectors), entry.labels)
             case journal.Taught(answers, at):
                 self._teach(answers, at)
             case journal.Retracted(keys, request_ids):
@@ -101,8 +101,7 @@ class SharedState:
                 learner.retract(keys)
                 ledger.retracted_at = ledger.position
             case journal.Renamed(old, new):
-                if old in learner.classes:
-                    learner.rename(old, new)
+                learner.rename(old, new)
             case journal.Replaced():
                 ledger.retracted_at = ledger.position  # the old model's answers may be gone
         ledger.changed_at = ledger.position
@@ -131,14 +130,6 @@ class SharedState:
     def _withdraw(self, request_ids: list[str]) -> None:
         if closed := self._close(request_ids):
             self.learner.withdraw_asks(self._matrix([request.vector for request in closed]))
-
-    def _self_teach(self, entry: journal.SelfTaught) -> None:
-        # A class that was renamed or retracted since the prediction must not come back.
-        classes = self.learner.classes
-        rows = [row for row, label in enumerate(entry.labels) if label in classes]
-        if rows:
-            matrix = self._matrix([entry.vectors[row] for row in rows])
-            self.learner.self_teach(matrix, [entry.labels[row] for row in rows])
 
     def _teach(self, answers: list[Answer], at: float) -> None:
         closed = self._close(answer.request_id for answer in answers)
