@@ -16,13 +16,11 @@ from a2ing.files.delivery import Delivery
 from a2ing.files.outgoing import Spool
 from a2ing.files.progress import progress_bar
 from a2ing.kafka import topics
-from a2ing.kafka.clients import Clients
+from a2ing.kafka.clients import ADMIN_TIMEOUT_SECONDS, Clients
 from a2ing.kafka.failures import explained
 from a2ing.kafka.replica import Replica
 from a2ing.processing.formats import FORMATS
 from a2ing.settings import Settings
-
-_TIMEOUT_SECONDS = 15
 
 
 @with_settings([each for each in MODEL + SERVICE if each.name in ("dimension", "partitions")])
@@ -41,7 +39,7 @@ def command(settings: Settings, source: Source) -> None:
     clients = Clients(settings)
     with explained(), tempfile.TemporaryFile() as file:
         clients.wait_for_broker()
-        existing = set(clients.admin.list_topics(timeout=_TIMEOUT_SECONDS).topics)
+        existing = set(clients.admin.list_topics(timeout=ADMIN_TIMEOUT_SECONDS).topics)
         layout = expected = _expected_layout(clients, existing)
 
         spool = Spool(file, source.path.name, FORMATS[settings.format])

@@ -12,7 +12,7 @@ from confluent_kafka import KafkaException, Message, TopicPartition
 
 from a2ing.kafka import checkpoints
 from a2ing.kafka.checkpoints import Checkpoint, Manifest
-from a2ing.kafka.clients import Clients
+from a2ing.kafka.clients import ADMIN_TIMEOUT_SECONDS, Clients
 from a2ing.kafka.replica import Replica
 from a2ing.kafka.writer import Writer
 from a2ing.metrics import Metrics
@@ -22,7 +22,6 @@ from a2ing.processing.records import Outgoing
 # Checkpoint early once replaying the journal would take this long, so that restores stay short.
 _MAX_REPLAY_SECONDS = 2
 _MIN_SPACING_SECONDS = 10
-_TIMEOUT_SECONDS = 15
 
 log = structlog.get_logger()
 
@@ -116,7 +115,9 @@ class Checkpointer:
                 TopicPartition(topics.journal, 0, kept_from),
                 TopicPartition(topics.checkpoints, 0, min(stored[manifest] for manifest in kept)),
             ]
-            results = self._clients.admin.delete_records(cuts, request_timeout=_TIMEOUT_SECONDS)
+            results = self._clients.admin.delete_records(
+                cuts, request_timeout=ADMIN_TIMEOUT_SECONDS
+            )
             for result in results.values():
                 result.result()
         self._metrics.count("checkpoints", "written")

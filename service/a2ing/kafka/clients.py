@@ -14,6 +14,7 @@ from a2ing.errors import UserError
 from a2ing.settings import Settings
 
 MAX_MESSAGE_BYTES = 1_000_000
+ADMIN_TIMEOUT_SECONDS = 15
 
 _CONSUMER_FIXED = {
     "isolation.level": "read_committed",

@@ -8,7 +8,7 @@ from msgspec import structs
 
 from a2ing.errors import UnreadableState, UserError
 from a2ing.kafka.checkpoints import Checkpoint
-from a2ing.kafka.clients import Clients
+from a2ing.kafka.clients import ADMIN_TIMEOUT_SECONDS, Clients
 from a2ing.kafka.reader import Reader
 from a2ing.kafka.replica import Replica
 from a2ing.kafka.writer import Transactions
@@ -40,7 +40,8 @@ def check_dimension_change(clients: Clients, state: SharedState | None, dimensio
     if state is None or state.dimension == dimension:
         return False
     name = clients.settings.name
-    if clients.admin.describe_consumer_groups([name], request_timeout=15)[name].result().members:
+    groups = clients.admin.describe_consumer_groups([name], request_timeout=ADMIN_TIMEOUT_SECONDS)
+    if groups[name].result().members:
         raise UserError(
             f"the new model has dimension {dimension}, but the running service has "
             f"{state.dimension}; stop it first, or use another A2ING_NAME"

@@ -5,18 +5,16 @@ from typing import Any
 
 from confluent_kafka import ConsumerGroupTopicPartitions
 
-from a2ing.kafka.clients import Clients
+from a2ing.kafka.clients import ADMIN_TIMEOUT_SECONDS, Clients
 from a2ing.kafka.reader import end_offsets, first_offsets, partitions_of
 from a2ing.kafka.transfer import current_state
-
-_TIMEOUT_SECONDS = 15
 
 
 def read_status(clients: Clients) -> dict[str, Any]:
     name, topics = clients.settings.name, clients.settings.topics
     state = current_state(clients)
     learner, ledger, saved = state.learner, state.ledger, state.ledger.checkpoint
-    group = clients.admin.describe_consumer_groups([name], request_timeout=_TIMEOUT_SECONDS)
+    group = clients.admin.describe_consumer_groups([name], request_timeout=ADMIN_TIMEOUT_SECONDS)
     return {
         "name": name,
         "method": learner.settings.method,
@@ -39,7 +37,7 @@ def read_status(clients: Clients) -> dict[str, Any]:
 def _lag(clients: Clients, topic: str) -> int:
     name, partitions = clients.settings.name, partitions_of(clients, topic)
     query = [ConsumerGroupTopicPartitions(name)]
-    group = clients.admin.list_consumer_group_offsets(query, request_timeout=_TIMEOUT_SECONDS)
+    group = clients.admin.list_consumer_group_offsets(query, request_timeout=ADMIN_TIMEOUT_SECONDS)
     committed = {
         place.partition: place.offset
         for place in group[name].result().topic_partitions

@@ -8,11 +8,10 @@ from confluent_kafka.admin import ConfigResource, ResourceType
 from confluent_kafka.cimpl import NewTopic
 
 from a2ing.errors import UserError
-from a2ing.kafka.clients import MAX_MESSAGE_BYTES, Clients
+from a2ing.kafka.clients import ADMIN_TIMEOUT_SECONDS, MAX_MESSAGE_BYTES, Clients
 from a2ing.kafka.reader import first_offsets, partitions_of
 
 _DAY_MS = 24 * 3600 * 1000
-_TIMEOUT_SECONDS = 15
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,7 @@ _INPUTS = ("features", "labels")
 def prepare(clients: Clients) -> None:
     """Create the missing topics, then check them all."""
     names: dict[str, str] = asdict(clients.settings.topics)
-    cluster = clients.admin.list_topics(timeout=_TIMEOUT_SECONDS)
+    cluster = clients.admin.list_topics(timeout=ADMIN_TIMEOUT_SECONDS)
     if missing := {role: name for role, name in names.items() if name not in cluster.topics}:
         features = cluster.topics.get(names["features"])
         partitions = len(features.partitions) if features else clients.settings.partitions
@@ -73,7 +72,10 @@ def prepare(clients: Clients) -> None:
 def require(clients: Clients) -> None:
     """For commands that only read a deployment."""
     settings = clients.settings
-    if settings.topics.journal not in clients.admin.list_topics(timeout=_TIMEOUT_SECONDS).topics:
+    if (
+        settings.topics.journal
+        not in clients.admin.list_topics(timeout=ADMIN_TIMEOUT_SECONDS).topics
+    ):
         raise UserError(
             f"found no deployment named {settings.name!r} (no readable topic "
             f"{settings.topics.journal}); check A2ING_NAME, or start `a2ing serve` first"
@@ -91,7 +93,9 @@ def _create(clients: Clients, missing: dict[str, str], partitions: int, replicas
         )
         for role, name in missing.items()
     }
-    results = clients.admin.create_topics(list(topics.values()), request_timeout=_TIMEOUT_SECONDS)
+    results = clients.admin.create_topics(
+        list(topics.values()), request_timeout=ADMIN_TIMEOUT_SECONDS
+    )
     refused = {
         name: failure.args[0].str()
         for name, result in results.items()
@@ -106,7 +110,7 @@ def _create(clients: Clients, missing: dict[str, str], partitions: int, replicas
 
 def _wait_until_served(clients: Clients, name: str) -> int:
     """Return the topic's partition count. A new topic takes a moment to get its leaders."""
-    deadline = time.monotonic() + _TIMEOUT_SECONDS
+    deadline = time.monotonic() + ADMIN_TIMEOUT_SECONDS
     while True:
         clients.pulse()
         try:
@@ -121,7 +125,7 @@ def _wait_until_served(clients: Clients, name: str) -> int:
 def _check_configs(clients: Clients, names: dict[str, str]) -> None:
     resources = {role: ConfigResource(ResourceType.TOPIC, name) for role, name in names.items()}
     results = clients.admin.describe_configs(
-        list(resources.values()), request_timeout=_TIMEOUT_SECONDS
+        list(resources.values()), request_timeout=ADMIN_TIMEOUT_SECONDS
     )
     for role, resource in resources.items():
         actual = {key: entry.value for key, entry in results[resource].result().items()}
