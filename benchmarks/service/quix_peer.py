@@ -5,6 +5,7 @@ It pins an older confluent-kafka, so it runs in an environment of its own.
 """
 
 import sys
+import tempfile
 
 import msgpack
 import numpy as np
@@ -36,6 +37,7 @@ app = Application(
     consumer_extra_config={"fetch.queue.backoff.ms": 5},
     producer_extra_config={"retry.backoff.ms": 10},
     loglevel="ERROR",
+    state_dir=tempfile.mkdtemp(),
 )
 frame = app.dataframe(app.topic(source, value_deserializer="bytes"))
 frame.apply(predict).to_topic(app.topic(sink, value_serializer="bytes"))
