@@ -42,7 +42,7 @@ class Metrics:
         def histogram(name: str, text: str) -> Histogram:
             return Histogram(f"a2ing_{name}", text, buckets=_SECONDS, registry=registry)
 
-        self.ready = gauge("ready", "1 while the model is restored and Kafka answers.")
+        self.ready = gauge("ready", "1 while the model is restored and this worker can serve.")
         self.keeper = gauge("keeper", "1 on the worker that writes checkpoints and events.")
         self.partitions = gauge("assigned_partitions", "Feature partitions of this worker.")
         self.holding = gauge("features_held", "1 while features wait for the first labels.")
@@ -63,6 +63,9 @@ class Metrics:
         self.checkpoint_interval = gauge("checkpoint_interval_seconds", "The setting of that name.")
         self.unsaved_age = gauge(
             "unsaved_changes_age_seconds", "How long a change has waited for a checkpoint, or 0."
+        )
+        self.output_blocked = gauge(
+            "output_blocked_seconds", "How long one open transaction has held readers up, or 0."
         )
         self.commit_latency = histogram("commit_latency_seconds", "Time to commit a transaction.")
         self.end_to_end_latency = histogram(

@@ -13,23 +13,23 @@ import time
 from a2ing.cli import main
 from a2ing.kafka.writer import Transactions
 
-commit = Transactions.commit
+attach = Transactions.attach
 
-def commit_in_two_steps(self, offsets=None, group=None):
-    commit(self)
+def attach_to_a_later_transaction(self, offsets, group):
+    self.commit()
     time.sleep(0.5)
     self.begin()
-    commit(self, offsets, group)
+    attach(self, offsets, group)
 
-Transactions.commit = commit_in_two_steps
+Transactions.attach = attach_to_a_later_transaction
 main(["serve"])
 """
 
 
 @pytest.mark.timeout(900)
 def test_every_guarantee_holds_through_each_kind_of_fault(own_kafka, tmp_path):
-    broker = own_kafka(settings=faults.BROKER, restartable=True)
-    schedule = np.random.default_rng(SEED).permutation([*faults.FAULTS, "kill", "pause"])
+    broker = own_kafka(settings=faults.BROKER, brokers=3)
+    schedule = np.random.default_rng(SEED).permutation([*faults.FAULTS, "kill", "restart_broker"])
 
     report = faults.run(broker, tmp_path, schedule, 20_000, SEED)
 

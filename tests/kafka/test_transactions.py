@@ -2,60 +2,15 @@
 
 import signal
 import sys
+from contextlib import closing
 
 import msgpack
 import pytest
-from confluent_kafka import Producer
+from confluent_kafka import Consumer, Producer, TopicPartition
 
 from tests.support.bad_input import GOOD
 from tests.support.deployment import Deployment, wait_for
-
-# The service, with a fault in place of the first call of one producer method after a prediction.
-FAULTY_SERVICE = """
-import os, signal, sys
-from confluent_kafka import KafkaError, KafkaException
-from a2ing.cli import main
-from a2ing.kafka.clients import Clients
-
-def fail(code=KafkaError._FAIL, **flags):
-    raise KafkaException(KafkaError(code, "injected", **flags))
-
-class Faulty:
-    armed = fired = False
-    def __init__(self, producer):
-        self.real = producer
-    def produce(self, topic, *record, **details):
-        Faulty.armed |= topic.endswith("predictions")
-        self.real.produce(topic, *record, **details)
-    def __getattr__(self, name):
-        real = getattr(self.real, name)
-        return (lambda *given: self.fault(lambda: real(*given))) if name == {method!r} else real
-    def fault(self, call):
-        if Faulty.fired or not Faulty.armed:
-            return call()
-        Faulty.fired = True
-        print("injected", flush=True, file=sys.stderr)
-        {fault}
-
-make = Clients.producer
-Clients.producer = lambda *arguments: Faulty(make(*arguments))
-main(["serve"])
-"""
-RECORDS = [{"id": id, "vector": [id, 0, 0, 0]} for id in range(300)]
-
-
-def start_faulty(deployment, method, fault):
-    script = FAULTY_SERVICE.format(method=method, fault=fault)
-    return deployment.spawn([sys.executable, "-c", script]).wait_ready()
-
-
-def assert_each_answered_once(deployment):
-    deployment.settle()
-    predictions = deployment.read("predictions")
-    assert [each["id"] for each in predictions] == list(range(len(RECORDS)))
-    asked = [each["request_id"] for each in predictions if each["request_id"]]
-    assert sorted(asked) == sorted(each["request_id"] for each in deployment.read("label-requests"))
-    assert 0 < len(asked) == deployment.status()["pending_requests"] <= 50
+from tests.support.injection import PAUSE, RECORDS, assert_each_answered_once, start_faulty
 
 
 @pytest.mark.parametrize(
@@ -81,8 +36,7 @@ def test_a_failed_step_never_repeats_or_loses_a_record(deploy, method, fault):
 @pytest.mark.parametrize("method", ["send_offsets_to_transaction", "commit_transaction"])
 def test_a_worker_paused_inside_its_transaction_is_fenced_and_carries_on(deploy, method):
     deployment = deploy(kafka_session_timeout_ms=6000, kafka_transaction_timeout_ms=4000)
-    pause = "self.real.flush() or os.kill(os.getpid(), signal.SIGSTOP) or call()"
-    sleeper = start_faulty(deployment, method, pause)
+    sleeper = start_faulty(deployment, method, PAUSE)
     deployment.send("features", RECORDS, partition=0)
     wait_for(lambda: "injected" in sleeper.log)
     deployment.start()
@@ -92,6 +46,46 @@ def test_a_worker_paused_inside_its_transaction_is_fenced_and_carries_on(deploy,
 
     wait_for(lambda: sleeper.metric("a2ing_transactions_total", outcome="failed") == 1)
     wait_for(lambda: sleeper.metric("a2ing_assigned_partitions") == 3)
+    assert_each_answered_once(deployment)
+
+
+OUTDATED_COORDINATOR = """
+from a2ing.cli import main
+from a2ing.kafka.inputs import Inputs
+
+settled = Inputs._settled_offsets
+
+def outdated_once(self):
+    offsets = settled(self)
+    if offsets:
+        Inputs._settled_offsets = settled
+    return {place: offset // 2 for place, offset in offsets.items()}
+
+Inputs._settled_offsets = outdated_once
+main(["serve"])
+"""
+
+
+def test_a_shift_that_began_at_outdated_offsets_commits_nothing(deploy):
+    deployment = deploy()
+    worker = deployment.start()
+    deployment.send("features", RECORDS, partition=0)
+    deployment.settle()
+    worker.stop()
+
+    misled = deployment.spawn([sys.executable, "-c", OUTDATED_COORDINATOR])
+
+    wait_for(lambda: "outdated offsets" in misled.log or misled.metric("a2ing_records_total"))
+    assert_each_answered_once(deployment)
+
+
+def test_a_worker_without_partitions_is_ready_and_takes_over(deploy):
+    deployment = deploy(partitions=1)
+    workers = [deployment.start(), deployment.start()]
+    wait_for(lambda: sorted(each.metric("a2ing_assigned_partitions") for each in workers) == [0, 1])
+    owner = max(workers, key=lambda each: each.metric("a2ing_assigned_partitions"))
+    assert owner.stop() == 0
+    deployment.send("features", RECORDS)
     assert_each_answered_once(deployment)
 
 
@@ -116,8 +110,27 @@ def test_an_answer_is_learned_while_its_request_is_hidden_behind_an_open_transac
     assert [each.metric("a2ing_pending_requests") for each in workers] == [0, 0]
 
 
+def test_a_worker_that_cannot_resume_is_not_ready_until_it_can(deploy):
+    deployment = deploy()
+    worker = deployment.start()
+    stranger = Producer(deployment.client | {"transactional.id": deployment.name})
+    stranger.init_transactions(60)
+    stranger.begin_transaction()
+    with closing(Consumer(deployment.client | {"group.id": deployment.name})) as outsider:
+        held = [TopicPartition(deployment.topic("features"), 0, 0)]
+        stranger.send_offsets_to_transaction(held, outsider.consumer_group_metadata(), 60)
+    deployment.send("features", RECORDS, partition=0)
+
+    wait_for(lambda: worker.get("/readyz")[0] == 503)
+    assert worker.get("/healthz")[0] == 200
+
+    stranger.abort_transaction()
+    worker.wait_ready()
+    assert_each_answered_once(deployment)
+
+
 def test_lag_is_still_measured_after_a_broker_restart(own_kafka, tmp_path):
-    broker = own_kafka(restartable=True)
+    broker = own_kafka()
     with Deployment(broker.address, tmp_path, min_labels=1) as deployment:
         worker = deployment.start()
         broker.stop()

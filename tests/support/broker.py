@@ -11,9 +11,10 @@ import time
 import uuid
 from pathlib import Path
 
+from confluent_kafka import KafkaException
 from confluent_kafka.admin import AdminClient
 
-KAFKA_VERSION = "4.3.2"
+KAFKA_VERSION = os.environ.get("KAFKA_TEST_VERSION", "4.3.2")
 CONTAINER_IMAGE = "confluentinc/cp-kafka:7.9.0"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "a2ing"
 
@@ -32,12 +33,9 @@ POM = f"""<project>
 </project>
 """
 
-SINGLE_NODE = {
-    "offsets.topic.replication.factor": 1,
+TEST_SETTINGS = {
     "offsets.topic.num.partitions": 1,
-    "transaction.state.log.replication.factor": 1,
     "transaction.state.log.num.partitions": 1,
-    "transaction.state.log.min.isr": 1,
     "group.initial.rebalance.delay.ms": 0,
     "auto.create.topics.enable": "false",
 }
@@ -74,80 +72,102 @@ def kafka_jars():
     return folder
 
 
+def replication(copies):
+    return {
+        "offsets.topic.replication.factor": copies,
+        "transaction.state.log.replication.factor": copies,
+        "transaction.state.log.min.isr": copies // 2 + 1,
+    }
+
+
 class LocalKafka:
-    """One KRaft broker on loopback. `listeners` adds named ones beside the plain-text listener.
+    """KRaft brokers on loopback. `listeners` adds named ones to a lone broker's plain one."""
 
-    `restartable` gives the controller a process of its own, as in production. Killed together, they
-    come back with the group coordinator loading twice at once, which can rewind committed offsets.
-    """
-
-    def __init__(self, folder, settings=None, listeners=None, restartable=False):
+    def __init__(self, folder, settings=None, listeners=None, brokers=1):
         self.folder = Path(folder)
-        self.address = f"127.0.0.1:{free_port()}"
-        controller = {"CONTROLLER": f"127.0.0.1:{free_port()}"}
-        own = {"PLAINTEXT": self.address, **(listeners or {})}
+        self.addresses = [f"127.0.0.1:{free_port()}" for _ in range(brokers)]
+        self.address = ",".join(self.addresses)
+        # An even quorum would survive no more failures than the odd one below it.
+        quorum = brokers if brokers % 2 else brokers - 1
+        voters = {node: f"127.0.0.1:{free_port()}" for node in range(quorum)}
         self._shared = {
             "controller.listener.names": "CONTROLLER",
-            "controller.quorum.voters": f"1@{controller['CONTROLLER']}",
-            **SINGLE_NODE,
+            "controller.quorum.voters": ",".join(f"{node}@{at}" for node, at in voters.items()),
+            **TEST_SETTINGS,
+            **replication(brokers),
             **(settings or {}),
         }
-        if restartable:
-            self._nodes = [self._node(2, "broker", own), self._node(1, "controller", controller)]
-        else:
-            self._nodes = [self._node(1, "broker,controller", own | controller)]
+        for node, address in enumerate(self.addresses):
+            own = {"PLAINTEXT": address} | ({"CONTROLLER": voters[node]} if node in voters else {})
+            self._configure(node, own | (listeners or {}))
         self._java = ["java", "-Xmx1g", "-XX:+UseSerialGC", "-cp", f"{kafka_jars()}/*"]
+        self._processes = {}
 
-    def _node(self, number, roles, addresses):
+    def _configure(self, node, addresses):
         properties = self._shared | {
-            "process.roles": roles,
-            "node.id": number,
+            "process.roles": "broker,controller" if "CONTROLLER" in addresses else "broker",
+            "node.id": node,
             "listeners": ",".join(f"{name}://{at}" for name, at in addresses.items()),
-            "log.dirs": self.folder / "data" / str(number),
+            "log.dirs": self.folder / "data" / str(node),
         }
-        path = self.folder / f"{roles.partition(',')[0]}.properties"
-        path.write_text("".join(f"{key}={value}\n" for key, value in properties.items()))
-        return path
+        lines = (f"{key}={value}\n" for key, value in properties.items())
+        self._file(node, "properties").write_text("".join(lines))
+
+    def _file(self, node, suffix):
+        return self.folder / f"broker-{node}.{suffix}"
 
     def __enter__(self):
         cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-        tool = ["kafka.tools.StorageTool", "format", f"--cluster-id={cluster}", "-c"]
-        for node in self._nodes:
-            subprocess.run([*self._java, *tool, node], check=True, capture_output=True)
-        self._controllers = [self._launch(node) for node in self._nodes[1:]]
-        self.start()
+        tool = [*self._java, "kafka.tools.StorageTool", "format", f"--cluster-id={cluster}", "-c"]
+        nodes = range(len(self.addresses))
+        for node in nodes:
+            subprocess.run([*tool, self._file(node, "properties")], check=True, capture_output=True)
+            self._launch(node)
+        for node in nodes:
+            self._wait_for(node)
         return self
 
     def __exit__(self, *_):
-        for process in (self.process, *self._controllers):
-            process.kill()
-            process.wait()
+        for node in self._processes:
+            self.kill(node)
         shutil.rmtree(self.folder / "data")
 
-    def _launch(self, node):
-        with node.with_suffix(".log").open("ab") as log:
-            return subprocess.Popen([*self._java, "kafka.Kafka", node], stdout=log, stderr=log)
+    def log(self, node=0):
+        return self._file(node, "log").read_text()
 
-    def start(self):
-        self.process = self._launch(self._nodes[0])
-        admin = AdminClient({"bootstrap.servers": self.address, "log_level": 0})
+    def start(self, node=0):
+        self._launch(node)
+        self._wait_for(node)
+
+    def stop(self, node=0):
+        self._processes[node].terminate()
+        self._processes[node].wait(60)
+
+    def kill(self, node=0):
+        self._processes[node].kill()
+        self._processes[node].wait()
+
+    def _launch(self, node):
+        command = [*self._java, "kafka.Kafka", self._file(node, "properties")]
+        with self._file(node, "log").open("ab") as log:
+            self._processes[node] = subprocess.Popen(command, stdout=log, stderr=log)
+
+    def _wait_for(self, node):
+        """Until it serves, and has caught up on every partition that it holds."""
+        admin = AdminClient({"bootstrap.servers": self.addresses[node], "log_level": 0})
         deadline = time.monotonic() + 120
-        while self.process.poll() is None and time.monotonic() < deadline:
-            with contextlib.suppress(Exception):
-                if admin.list_topics(timeout=1).brokers:
+        while self._processes[node].poll() is None and time.monotonic() < deadline:
+            with contextlib.suppress(KafkaException):
+                cluster = admin.list_topics(timeout=1)
+                partitions = [
+                    each for topic in cluster.topics.values() for each in topic.partitions.values()
+                ]
+                behind = any(node in each.replicas and node not in each.isrs for each in partitions)
+                if node in cluster.brokers and not behind:
                     return
             time.sleep(0.1)
         self.__exit__()
-        log = self._nodes[0].with_suffix(".log").read_text()
-        raise RuntimeError(f"Kafka did not start:\n{log[-3000:]}")
-
-    def stop(self):
-        self.process.terminate()
-        self.process.wait(60)
-
-    def kill(self):
-        self.process.kill()
-        self.process.wait()
+        raise RuntimeError(f"Kafka did not start:\n{self.log(node)[-3000:]}")
 
 
 @contextlib.contextmanager
@@ -157,7 +177,7 @@ def running_kafka():
         from testcontainers.kafka import KafkaContainer
 
         container = KafkaContainer(CONTAINER_IMAGE).with_kraft()
-        for key, value in SINGLE_NODE.items():
+        for key, value in (TEST_SETTINGS | replication(1)).items():
             container.with_env("KAFKA_" + key.upper().replace(".", "_"), str(value))
         with container:
             yield container.get_bootstrap_server()

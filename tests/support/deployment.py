@@ -300,8 +300,12 @@ class Deployment:
 
         def committed():
             query = [ConsumerGroupTopicPartitions(self.name)]
-            found = self.admin.list_consumer_group_offsets(query)[self.name].result()
-            offsets = {(at.topic, at.partition): at.offset for at in found.topic_partitions}
+            answer = self.admin.list_consumer_group_offsets(query)[self.name]
+            if answer.exception():
+                return False  # a restarted coordinator is still loading
+            offsets = {
+                (at.topic, at.partition): at.offset for at in answer.result().topic_partitions
+            }
             return all(offsets.get(place, 0) >= end for place, end in ends.items())
 
         wait_for(committed, 120)

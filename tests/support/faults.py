@@ -26,9 +26,6 @@ BROKER = {
     "transaction.abort.timed.out.transaction.cleanup.interval.ms": 500,
     "broker.session.timeout.ms": 3000,
     "broker.heartbeat.interval.ms": 500,
-    # A controlled shutdown leaves unreplicated partitions without a leader, and the broker then
-    # takes them for deleted and drops the markers of transactions that are ending.
-    "controlled.shutdown.enable": "false",
 }
 SETTINGS = {
     "dimension": 64,
@@ -118,6 +115,7 @@ class Storm:
         self._broker = broker
         self._command = command
         self._rng = np.random.default_rng(seed)
+        self._restarts = 0
         self.exits = set()
         self.workers = [deployment.spawn(command) for _ in range(3)]
         self.wait_until_working()
@@ -165,8 +163,10 @@ class Storm:
         self.workers = [kept, *(self._deployment.spawn(self._command) for _ in range(2))]
 
     def restart_broker(self, choice):
-        self._broker.kill() if choice else self._broker.stop()
-        self._broker.start()
+        node = choice % len(self._broker.addresses)
+        self._restarts += 1
+        self._broker.stop(node) if self._restarts % 2 else self._broker.kill(node)
+        self._broker.start(node)
 
 
 def probe(deployment):
@@ -215,6 +215,7 @@ def run(broker, folder, schedule, records, seed, rate=1000, command=None):
             "answers": len(deployment.tail("answers").records),
             "most_unanswered": traffic.most_unanswered,
             "recoveries": logs.count("resuming from the last commit"),
+            "hanging_aborted": logs.count("aborting a hanging transaction"),
             "holdout_error": error_of(verdicts[0], holdout),
         }
 
@@ -236,12 +237,16 @@ def main():
     parser.add_argument("--records", type=int, default=1_000_000)
     parser.add_argument("--rate", type=int, default=1200, help="records a second")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--brokers", type=int, default=3)
+    parser.add_argument("--only", choices=FAULTS, help="one kind of fault")
     options = parser.parse_args()
     shares = [0.35, 0.25, 0.25, 0.12, 0.03]
     schedule = np.random.default_rng(options.seed).choice(FAULTS, options.faults, p=shares)
+    if options.only:
+        schedule = [options.only] * options.faults
     folder = tempfile.mkdtemp(prefix="a2ing-faults-")
     print(f"logs are kept in {folder}", file=sys.stderr)
-    with LocalKafka(folder, BROKER, restartable=True) as broker:
+    with LocalKafka(folder, BROKER, brokers=options.brokers) as broker:
         report = run(broker, folder, schedule, options.records, options.seed, options.rate)
         print(json.dumps(report, indent=2), flush=True)
         calm = calm_error(broker, folder, report["records"], options.seed, rate=10_000)

@@ -14,7 +14,8 @@ from msgspec import UNSET
 from a2ing.console.requests import Card, Question, Requests
 from a2ing.errors import UserError
 from a2ing.kafka.clients import Clients
-from a2ing.kafka.reader import Reader, end_offsets
+from a2ing.kafka.offsets import end_offsets
+from a2ing.kafka.reader import Reader
 from a2ing.kafka.writer import Writer
 from a2ing.learning.labels import normalise_label
 from a2ing.processing import request_ids

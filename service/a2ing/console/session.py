@@ -15,7 +15,7 @@ from a2ing.console.model import ModelView
 from a2ing.console.overview import Overview
 from a2ing.kafka.clients import Clients
 from a2ing.kafka.failures import raise_if_permanent
-from a2ing.kafka.reader import partitions_of
+from a2ing.kafka.offsets import partitions_of
 from a2ing.settings import Settings
 
 _IDLE_SECONDS = 0.05

@@ -8,15 +8,17 @@ from contextlib import ExitStack, closing
 from typing import Self
 
 import structlog
-from confluent_kafka import Consumer, KafkaException, TopicPartition
+from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
 
 from a2ing.errors import UserError
 from a2ing.kafka.clients import Clients
 from a2ing.kafka.failures import raise_if_permanent
-from a2ing.kafka.reader import REQUEST_TIMEOUT_SECONDS, Reader, end_offsets, first_offsets
+from a2ing.kafka.offsets import REQUEST_TIMEOUT_SECONDS, end_offsets, first_offsets
+from a2ing.kafka.reader import Reader
 from a2ing.metrics import Metrics
 
 _FROM_THE_END = {"latest", "largest", "end"}
+_HELD_AFTER_SECONDS = 1
 
 log = structlog.get_logger()
 
@@ -32,12 +34,18 @@ class Inputs:
             # Noticing added partitions takes a metadata refresh, by default every 5 minutes.
             member = clients.consumer({"topic.metadata.refresh.interval.ms": 30_000})
             self._member = stack.enter_context(closing(member))
+            # Gets offsets without waiting for transactions. The admin client could too, but it
+            # loses its coordinator for good in a broker restart, and can abort the process.
+            onlooker = clients.consumer({"isolation.level": "read_uncommitted"})
+            self._onlooker = stack.enter_context(closing(onlooker))
             self._closing = stack.pop_all()
         self.group: object = None  # proves this generation's membership; None between generations
         self.changed = False
+        self.assigned: list[TopicPartition] = []
         self._leaving = False
-        self._assigned: list[TopicPartition] = []
         self._committed: dict[tuple[str, int], int] = {}
+        self._start_checked = False
+        self._commit_confirmed = True
         self._member.subscribe(
             [topics.features, topics.labels], on_assign=self._on_assign, on_revoke=self._on_revoke
         )
@@ -63,15 +71,42 @@ class Inputs:
 
     def seek_to_committed(self) -> None:
         """Waits for the previous owner's open transaction, by failing until it has ended."""
-        places = self._assigned and self._member.committed(self._assigned, REQUEST_TIMEOUT_SECONDS)
-        for place in places:
-            if place.error is not None:
-                raise KafkaException(place.error)
-        self._committed = {(place.topic, place.partition): place.offset for place in places}
+        self._committed = self._settled_offsets()
         for reader in (self.features, self.labels):
-            own = {place.partition: place.offset for place in places if place.topic == reader.topic}
+            own = {
+                partition: offset
+                for (topic, partition), offset in self._committed.items()
+                if topic == reader.topic
+            }
             reader.start(self._starts(reader.topic, own))
-        self.changed = False
+        self.changed, self._start_checked, self._commit_confirmed = False, False, True
+
+    def check_start(self) -> None:
+        """Call it once offsets are attached, which only a fully loaded coordinator accepts.
+
+        After a crash, a coordinator can answer with old offsets while it is still loading.
+        """
+        if not self._start_checked:
+            if _ask(self._onlooker, self.assigned) != self._committed:
+                cause = "the group coordinator had answered with outdated offsets"
+                raise KafkaException(KafkaError(KafkaError._OUTDATED, cause))
+            self._start_checked = True
+
+    def confirm_last_commit(self) -> None:
+        """Fail if it hangs (see `hanging`). The next transaction would end only a part of it."""
+        if not self._commit_confirmed:
+            self._settled_offsets()
+            self._commit_confirmed = True
+
+    def is_held(self, place: TopicPartition) -> bool:
+        """Whether an open transaction has its offset, as opposed to no coordinator answering."""
+        _ask(self._onlooker, [place])
+        try:
+            _ask(self._member, [place], _HELD_AFTER_SECONDS)
+        except KafkaException as failure:
+            code = failure.args[0].code()
+            return code in (KafkaError._TIMED_OUT, KafkaError.UNSTABLE_OFFSET_COMMIT)
+        return False
 
     @property
     def moved(self) -> bool:
@@ -82,7 +117,10 @@ class Inputs:
         return [TopicPartition(*place, offset) for place, offset in self._positions().items()]
 
     def note_committed(self) -> None:
-        self._committed = self._positions()
+        self._committed, self._commit_confirmed = self._positions(), False
+
+    def _settled_offsets(self) -> dict[tuple[str, int], int]:
+        return _ask(self._member, self.assigned)
 
     def _positions(self) -> dict[tuple[str, int], int]:
         return {
@@ -122,9 +160,21 @@ class Inputs:
         if self._leaving:
             return  # closing serves a waiting assignment, but has no membership left to show
         self.group = member.consumer_group_metadata()
-        self._assigned, self.changed = partitions, True
+        labels = self.labels.topic
+        self.assigned = sorted(partitions, key=lambda at: (at.topic == labels, at.partition))
+        self.changed = True
         member.assign([])
 
     def _on_revoke(self, _: Consumer, __: list[TopicPartition]) -> None:
         self.group = None
-        self._assigned, self.changed = [], True
+        self.assigned, self.changed = [], True
+
+
+def _ask(
+    consumer: Consumer, places: list[TopicPartition], timeout: float = REQUEST_TIMEOUT_SECONDS
+) -> dict[tuple[str, int], int]:
+    places = places and consumer.committed(places, timeout)
+    for place in places:
+        if place.error is not None:
+            raise KafkaException(place.error)
+    return {(place.topic, place.partition): place.offset for place in places}

@@ -1,5 +1,6 @@
 """Keeping the gauges and the health of a worker up to date."""
 
+import contextlib
 import math
 import time
 from collections.abc import Callable
@@ -7,14 +8,18 @@ from collections.abc import Callable
 from confluent_kafka import KafkaException
 
 from a2ing.kafka.clients import Clients
+from a2ing.kafka.hanging import open_transactions
 from a2ing.kafka.inputs import Inputs
-from a2ing.kafka.reader import Reader, end_offsets
+from a2ing.kafka.offsets import end_offsets
+from a2ing.kafka.reader import Reader
 from a2ing.kafka.replica import Replica
 from a2ing.metrics import Metrics
 from a2ing.processing.state import SharedState
 
 _STUCK_AFTER_SECONDS = 60
 _UNREACHABLE_AFTER_SECONDS = 8
+# Longer than it takes Kafka to give up on a dead worker and its transaction.
+_INTERRUPTED_AFTER_SECONDS = 25
 _REFRESH_SECONDS = 1
 
 
@@ -23,6 +28,7 @@ class Health:
 
     def __init__(self) -> None:
         self.serving = False
+        self._interrupted_at = math.inf
         self.beat()
         self.broker_answered()
 
@@ -32,12 +38,20 @@ class Health:
     def broker_answered(self) -> None:
         self._answered_at = time.monotonic()
 
+    def interrupted(self) -> None:
+        self._interrupted_at = min(self._interrupted_at, time.monotonic())
+
+    def resumed(self) -> None:
+        self.serving, self._interrupted_at = True, math.inf
+        self.broker_answered()
+
     def live(self) -> bool:
         return time.monotonic() - self._beat_at < _STUCK_AFTER_SECONDS
 
     def ready(self) -> bool:
         reachable = time.monotonic() - self._answered_at < _UNREACHABLE_AFTER_SECONDS
-        return self.serving and reachable and self.live()
+        working = time.monotonic() - self._interrupted_at < _INTERRUPTED_AFTER_SECONDS
+        return self.serving and reachable and working and self.live()
 
 
 class StateGauges:
@@ -92,5 +106,20 @@ def lag_meter(
         except KafkaException:
             pass  # readiness lapses by itself, and the clients log the outage
         clients.admin.poll(0)
+
+    return measure
+
+
+def blockage_meter(clients: Clients, metrics: Metrics) -> Callable[[], None]:
+    """A blocked output holds up its readers, and nothing that a worker waits for."""
+    seen_at: dict[tuple[str, int, int], float] = {}
+
+    def measure() -> None:
+        nonlocal seen_at
+        with contextlib.suppress(KafkaException):
+            starts = [(at.topic, at.partition, at.offset) for at in open_transactions(clients)]
+            now = time.monotonic()
+            seen_at = {start: seen_at.get(start, now) for start in starts}
+            metrics.output_blocked.set(now - min(seen_at.values(), default=now))
 
     return measure

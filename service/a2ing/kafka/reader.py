@@ -1,15 +1,14 @@
 """Reading chosen partitions from chosen offsets, outside any consumer group's control."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any, Self
 
-from confluent_kafka import IsolationLevel, KafkaError, KafkaException, Message, TopicPartition
-from confluent_kafka.admin import OffsetSpec
+from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition
 
 from a2ing.kafka.clients import Clients
+from a2ing.kafka.offsets import end_offsets, first_offsets, partitions_of
 
-REQUEST_TIMEOUT_SECONDS = 3
 # Longer than any open transaction of ours can hide what follows it.
 _NO_PROGRESS_SECONDS = 90
 
@@ -18,41 +17,8 @@ class OffsetGone(KafkaException):
     """The next offset to read was deleted, or its topic was."""
 
 
-def first_offsets(clients: Clients, topic: str, partitions: Iterable[int]) -> dict[int, int]:
-    return offsets_at(clients, topic, partitions, OffsetSpec.earliest())
-
-
-def end_offsets(clients: Clients, topic: str, partitions: Iterable[int]) -> dict[int, int]:
-    """The true ends: past open transactions, where a committed reader's watermark stops short."""
-    return offsets_at(clients, topic, partitions, OffsetSpec.latest())
-
-
-def offsets_at(
-    clients: Clients, topic: str, partitions: Iterable[int], spec: OffsetSpec
-) -> dict[int, int]:
-    query = {TopicPartition(topic, partition): spec for partition in partitions}
-
-    def ask() -> dict[int, int]:
-        answers = clients.admin.list_offsets(
-            query,
-            isolation_level=IsolationLevel.READ_UNCOMMITTED,
-            request_timeout=REQUEST_TIMEOUT_SECONDS,
-        )
-        return {place.partition: answer.result().offset for place, answer in answers.items()}
-
-    try:
-        return ask() if query else {}
-    except KafkaException:
-        # The admin client keeps a former leader's epoch until it is told to fetch metadata.
-        partitions_of(clients, topic)
-        return ask()
-
-
-def partitions_of(clients: Clients, topic: str) -> list[int]:
-    found = clients.admin.list_topics(topic, timeout=REQUEST_TIMEOUT_SECONDS).topics[topic]
-    if found.error is not None:
-        raise KafkaException(found.error)
-    return sorted(found.partitions)
+class Blocked(KafkaException):
+    """Nothing arrives, though there is more to read."""
 
 
 class Reader:
@@ -114,4 +80,4 @@ class Reader:
                 progressed_at = time.monotonic()
             elif time.monotonic() - progressed_at > _NO_PROGRESS_SECONDS:
                 cause = f"nothing arrived from {self.topic} for {_NO_PROGRESS_SECONDS} s"
-                raise KafkaException(KafkaError(KafkaError._TIMED_OUT, cause))
+                raise Blocked(KafkaError(KafkaError._TIMED_OUT, cause))

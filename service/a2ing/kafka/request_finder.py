@@ -11,7 +11,8 @@ from confluent_kafka.admin import OffsetSpec
 
 from a2ing.errors import UserError
 from a2ing.kafka.clients import Clients
-from a2ing.kafka.reader import Reader, offsets_at, partitions_of
+from a2ing.kafka.offsets import offsets_at, partitions_of
+from a2ing.kafka.reader import Reader
 from a2ing.processing import journal, request_ids, vectors
 from a2ing.processing.formats import FORMATS, format_of
 from a2ing.processing.messages import LabelRequest

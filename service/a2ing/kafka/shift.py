@@ -11,7 +11,7 @@ from confluent_kafka import Message
 
 from a2ing.kafka.clients import Clients
 from a2ing.kafka.inputs import Inputs
-from a2ing.kafka.reader import partitions_of
+from a2ing.kafka.offsets import partitions_of
 from a2ing.kafka.request_finder import RequestFinder
 from a2ing.kafka.writer import Transactions
 from a2ing.metrics import Metrics
@@ -39,7 +39,7 @@ class Shift:
         finder: RequestFinder,
         metrics: Metrics,
     ) -> None:
-        self.state = state
+        self._state = state
         self._settings = settings = clients.settings
         self._inputs = inputs
         self._transactions = transactions
@@ -58,7 +58,7 @@ class Shift:
 
     @property
     def holding(self) -> bool:
-        return self.state.ledger.labels_learned < self._settings.min_labels
+        return self._state.ledger.labels_learned < self._settings.min_labels
 
     def note_applied(self, record: Message) -> None:
         if isinstance(entry := self._unapplied.pop(record.key() or b"", None), journal.Asked):
@@ -66,13 +66,13 @@ class Shift:
 
     def cycle(self, lagging: bool) -> None:
         """At most one transaction. `lagging` says that journal entries are waiting."""
-        outbox, mark = Outbox(self._settings), self.state.learner.mark()
+        outbox, mark = Outbox(self._settings), self._state.learner.mark()
         try:
             self._take_labels(outbox)
             timestamps = self._take_features(outbox, lagging)
             self._commit(outbox, timestamps)
         except BaseException:
-            self.state.learner.rollback(mark)
+            self._state.learner.rollback(mark)
             raise
 
     def _take_labels(self, outbox: Outbox) -> None:
@@ -107,6 +107,7 @@ class Shift:
 
     def _commit(self, outbox: Outbox, timestamps: list[int]) -> None:
         transactions, metrics = self._transactions, self._metrics
+        self._inputs.confirm_last_commit()
         if not (transactions.open or outbox.entries or self._inputs.moved):
             transactions.idle()
             return
@@ -119,7 +120,9 @@ class Shift:
         transactions.send(
             Outgoing(topic, key, journal.encode(each)) for key, each in entries.items()
         )
-        transactions.commit(self._inputs.offsets(), self._group)
+        transactions.attach(self._inputs.offsets(), self._group)
+        self._inputs.check_start()
+        transactions.commit()
 
         self._inputs.note_committed()
         self._unapplied |= entries

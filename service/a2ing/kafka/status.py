@@ -6,7 +6,7 @@ from typing import Any
 from confluent_kafka import ConsumerGroupTopicPartitions
 
 from a2ing.kafka.clients import ADMIN_TIMEOUT_SECONDS, Clients
-from a2ing.kafka.reader import end_offsets, first_offsets, partitions_of
+from a2ing.kafka.offsets import end_offsets, first_offsets, partitions_of
 from a2ing.kafka.transfer import current_state
 
 

@@ -9,7 +9,7 @@ from confluent_kafka.cimpl import NewTopic
 
 from a2ing.errors import UserError
 from a2ing.kafka.clients import ADMIN_TIMEOUT_SECONDS, MAX_MESSAGE_BYTES, Clients
-from a2ing.kafka.reader import first_offsets, partitions_of
+from a2ing.kafka.offsets import first_offsets, partitions_of
 
 _DAY_MS = 24 * 3600 * 1000
 

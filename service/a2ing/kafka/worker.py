@@ -3,23 +3,23 @@
 import contextlib
 import threading
 import time
-import uuid
 from collections.abc import Callable, Iterator
 
 import structlog
 from confluent_kafka import KafkaException, Message
 
 from a2ing.errors import UserError
-from a2ing.kafka import topics
+from a2ing.kafka import hanging, topics
 from a2ing.kafka.checkpointer import Checkpointer
 from a2ing.kafka.clients import Clients
 from a2ing.kafka.failures import explained, raise_if_permanent
 from a2ing.kafka.inputs import Inputs
-from a2ing.kafka.monitor import Health, StateGauges, lag_meter
+from a2ing.kafka.monitor import Health, StateGauges, blockage_meter, lag_meter
+from a2ing.kafka.reader import Blocked
 from a2ing.kafka.replica import Replica
 from a2ing.kafka.request_finder import RequestFinder
 from a2ing.kafka.shift import Shift
-from a2ing.kafka.writer import Transactions
+from a2ing.kafka.writer import Transactions, Writer
 from a2ing.learning import Learner
 from a2ing.metrics import Metrics
 from a2ing.processing import journal
@@ -54,10 +54,9 @@ class Worker:
         self._stop = threading.Event()
         self._clients = Clients(settings, self._pulse)
         self._gauges = StateGauges(self.metrics)
-        self._transactional_id = f"{settings.name}.worker-{uuid.uuid4().hex}"
         self._transactions: Transactions | None = None
         self._inputs: Inputs | None = None
-        self._shift: Shift | None = None
+        self._shift: Shift | None = None  # none while this worker has no partitions
 
     def stop(self) -> None:
         """Have `run` commit what it has and return."""
@@ -82,13 +81,19 @@ class Worker:
             stack.callback(self._abandon)
             measure_lag = lag_meter(background, inputs, self._replica, self.metrics, self.health)
             stack.enter_context(self._repeating(measure_lag, 2))
+            stack.enter_context(self._repeating(blockage_meter(background, self.metrics), 5))
             stack.enter_context(self._repeating(self._checkpointer.work, 0.2))
             self._persistently(lambda: self._serve(inputs))
 
     def _restore(self) -> None:
         started = time.monotonic()
-        if (state := self._replica.catch_up()) is None:
-            state = self._found()
+        try:
+            state = self._replica.catch_up() or self._found()
+        except Blocked:
+            # Only a member can end a hanging transaction, and its shift catches up first.
+            if self._replica.state is None:
+                raise
+            state = self._replica.state
         if difference := self._difference(state):
             raise UserError(difference)
         self._gauges.refresh(state)
@@ -102,10 +107,9 @@ class Worker:
 
     def _found(self) -> SharedState:
         entry = journal.Founded(Learner(**self._settings.model).settings.keywords)
-        transactions = self._producer()
-        transactions.begin()
-        transactions.send([Outgoing(self._settings.topics.journal, None, journal.encode(entry))])
-        transactions.commit()
+        writer = Writer(self._clients)
+        writer.send([Outgoing(self._settings.topics.journal, None, journal.encode(entry))])
+        writer.flush()
         state = self._replica.catch_up()
         assert state is not None
         return state
@@ -119,43 +123,55 @@ class Worker:
         return None
 
     def _serve(self, inputs: Inputs) -> None:
+        state: SharedState | None = None
         while True:
             self._pulse()
-            inputs.serve_rebalances(0 if inputs.group else 0.05)
+            inputs.serve_rebalances(0 if self._shift else 0.05)
             lagging = self._replica.follow(_JOURNAL_SLICE_SECONDS)
-            if (
-                self._shift is None
-                or inputs.changed
-                or self._shift.state is not self._replica.state
-            ):
-                self._shift = self._begin_shift(inputs)
-            self._gauges.refresh(self._shift.state)
-            self.metrics.holding.set(self._shift.holding)
+            if state is None or inputs.changed or state is not self._replica.state:
+                previous, state = state, self._begin_shift(inputs)
+                if previous and previous is not state:
+                    self._note_reload(state)
+            self._gauges.refresh(state)
+            self.metrics.holding.set(self._shift is not None and self._shift.holding)
             self.metrics.journal_position.set(self._replica.position)
-            if inputs.group:
+            if self._shift:
                 self._shift.cycle(lagging)
 
-    def _begin_shift(self, inputs: Inputs) -> Shift:
-        previous, self._shift = self._shift, None
-        transactions = self._producer()
-        inputs.seek_to_committed()
-        # After the offsets are settled, so that it covers all that the last owner committed.
-        state = self._replica.catch_up()
+    def _begin_shift(self, inputs: Inputs) -> SharedState:
+        self.health.interrupted()
+        self._abandon()
+        if inputs.assigned:
+            id = hanging.transactional_id(self._clients, inputs.assigned[0])
+            self._transactions = Transactions(self._clients, id)
+        try:
+            inputs.seek_to_committed()
+            # After the offsets are settled, so that it covers all that the last owner committed.
+            state = self._replica.catch_up()
+        except Blocked:
+            hanging.commit_on_journal(self._clients, inputs)
+            raise
+        except KafkaException:
+            hanging.abort_held(self._clients, inputs)
+            raise
         assert state is not None
-        if previous and previous.state is not state:
-            self.metrics.count("model_reloads")
-            if difference := self._difference(state):
-                log.warning("the model was replaced; a restart will fail", cause=difference)
-        shift = Shift(self._clients, inputs, transactions, state, self._finder, self.metrics)
+        if self._transactions:
+            self._shift = Shift(
+                self._clients, inputs, self._transactions, state, self._finder, self.metrics
+            )
         self.metrics.keeper.set(inputs.is_keeper)
         self.metrics.partitions.set(len(inputs.features.positions))
         if inputs.group:
-            self.health.broker_answered()
-            self.health.serving = True
+            self.health.resumed()
             log.info(
                 "serving", partitions=sorted(inputs.features.positions), keeper=inputs.is_keeper
             )
-        return shift
+        return state
+
+    def _note_reload(self, state: SharedState) -> None:
+        self.metrics.count("model_reloads")
+        if difference := self._difference(state):
+            log.warning("the model was replaced; a restart will fail", cause=difference)
 
     def _persistently(self, work: Callable[[], None]) -> None:
         while True:
@@ -164,6 +180,7 @@ class Worker:
             except KafkaException as failure:
                 if self._transactions and self._transactions.open:
                     self.metrics.count("transactions", "failed")
+                self.health.interrupted()
                 self._abandon()
                 raise_if_permanent(failure.args[0])
                 log.warning("resuming from the last commit", cause=failure.args[0].str())
@@ -171,11 +188,6 @@ class Worker:
                 self._pulse()
             else:
                 return
-
-    def _producer(self) -> Transactions:
-        if self._transactions is None:
-            self._transactions = Transactions(self._clients, self._transactional_id)
-        return self._transactions
 
     def _abandon(self) -> None:
         transactions, self._transactions, self._shift = self._transactions, None, None

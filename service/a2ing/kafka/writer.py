@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
-from typing import Any
+from typing import Any, Self
 
 from confluent_kafka import KafkaError, KafkaException, TopicPartition
 
@@ -82,6 +82,12 @@ class Transactions(Writer):
         self._timeout_seconds = float(config[_TIMEOUT]) / 1000
         self._call(self._producer.init_transactions)
 
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.abandon()
+
     def begin(self) -> None:
         if not self.open:
             self._producer.begin_transaction()
@@ -100,11 +106,22 @@ class Transactions(Writer):
                     pass
             self._produce(topic, value, key, partition, headers=headers)
 
-    def commit(self, offsets: list[TopicPartition] | None = None, group: object = None) -> None:
+    def enlist(self, places: list[TopicPartition]) -> None:
+        """Have the end marker reach these partitions. That takes a record each, so abort after."""
+        for place in places:
+            self._produce(place.topic, None, b"aborted", place.partition)
+        self.flush()
+
+    def attach(self, offsets: list[TopicPartition], group: object) -> None:
         """The broker refuses `offsets`, and so the commit, from a member that `group` has left."""
-        if offsets:
-            self._call(self._producer.send_offsets_to_transaction, offsets, group)
+        self._call(self._producer.send_offsets_to_transaction, offsets, group)
+
+    def commit(self) -> None:
         self._call(self._producer.commit_transaction)
+        self.open = False
+
+    def abort(self) -> None:
+        self._call(self._producer.abort_transaction)
         self.open = False
 
     def idle(self) -> None:
