@@ -25,6 +25,42 @@ tests:
       - {expr: *down, eval_time: 4m, exp_samples: []}
       - {expr: *down, eval_time: 6m, exp_samples: [{labels: "{}", value: 1}]}
 
+  - name: one worker not ready
+    interval: 1m
+    input_series:
+      - {series: 'a2ing_ready{job="one-stuck", pod="a"}', values: 1x5 0x20}
+      - {series: 'a2ing_ready{job="one-stuck", pod="b"}', values: 1x25}
+      - {series: 'a2ing_ready{job="all-down", pod="a"}', values: 1x5 0x20}
+      - {series: 'a2ing_ready{job="all-down", pod="b"}', values: 1x5 0x20}
+      - {series: 'a2ing_ready{job="restoring", pod="a"}', values: 1x14 0x5 1x5}
+      - {series: 'a2ing_ready{job="restoring", pod="b"}', values: 1x25}
+    alert_rule_test:
+      - alertname: A2ingWorkerNotReady
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {job: one-stuck, pod: a, severity: critical}
+            exp_annotations:
+              summary: An a2ing worker is not ready, though others are
+              description: Any partitions of a are waiting.
+              runbook_url: docs/runbook.md#a2ingworkernotready
+
+  - name: output blocked
+    interval: 1m
+    input_series:
+      - {series: 'a2ing_output_blocked_seconds{job="hanging", pod="a"}', values: 0+60x10}
+      - {series: 'a2ing_output_blocked_seconds{job="hanging", pod="new"}', values: 0x8 60 120}
+      - {series: 'a2ing_output_blocked_seconds{job="crashing"}', values: 15x10}
+      - {series: 'a2ing_output_blocked_seconds{job="rebuilt"}', values: 0x6 60 120 180 240}
+    alert_rule_test:
+      - alertname: A2ingOutputBlocked
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {job: hanging, severity: critical}
+            exp_annotations:
+              summary: A transaction stays open on one of a2ing's topics
+              description: Its committed readers have been held up for 10m 0s.
+              runbook_url: docs/runbook.md#a2ingoutputblocked
+
   - name: stalled on features
     interval: 1m
     input_series:

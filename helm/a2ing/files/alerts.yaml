@@ -20,6 +20,27 @@ groups:
           description: Nothing is being classified, or Prometheus cannot reach the workers.
           runbook_url: docs/runbook.md#a2ingdown
 
+      - alert: A2ingWorkerNotReady
+        # A worker that cannot resume reports no lag of its own, so A2ingStalled can miss it.
+        expr: |
+          a2ing_ready{job!=""} == 0
+          and on (namespace, job) a2ing_ready{job!=""} == 1
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: An a2ing worker is not ready, though others are
+          description: "Any partitions of {{ or $labels.pod $labels.instance }} are waiting."
+          runbook_url: docs/runbook.md#a2ingworkernotready
+
+      - alert: A2ingOutputBlocked
+        expr: max by (namespace, job) (a2ing_output_blocked_seconds{job!=""}) > 120
+        for: 3m
+        labels: {severity: critical}
+        annotations:
+          summary: A transaction stays open on one of a2ing's topics
+          description: Its committed readers have been held up for {{ $value | humanizeDuration }}.
+          runbook_url: docs/runbook.md#a2ingoutputblocked
+
       - alert: A2ingStalled
         expr: |
           (
