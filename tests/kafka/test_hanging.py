@@ -21,10 +21,18 @@ EVERYTHING = {"offsets", "predictions", "label_requests", "journal"}
 PAUSE_AGAIN = 'print("commit returned", file=sys.stderr) or signal.raise_signal(signal.SIGSTOP)'
 # Or else the worker would take its paused commit for a hung call, and start again.
 PATIENT_CALLS = "from a2ing.kafka import writer; writer._CALL_TIMEOUT_SECONDS = 60"
+# Gives up sooner on a blocked journal while it restores, and after `seconds` from then on.
 IMPATIENT_SERVICE = """
 from a2ing.cli import main
 from a2ing.kafka import reader
-reader._NO_PROGRESS_SECONDS = 3
+from a2ing.kafka.worker import Worker
+
+def restore_impatiently(self, restore=Worker._restore):
+    reader._NO_PROGRESS_SECONDS = 3
+    restore(self)
+    reader._NO_PROGRESS_SECONDS = {seconds}
+
+Worker._restore = restore_impatiently
 main(["serve"])
 """
 
@@ -97,14 +105,15 @@ def test_a_worker_that_never_noticed_the_outage_redoes_its_hanging_transaction(c
 
 
 @pytest.mark.parametrize(
-    ("lost", "remedy"),
-    [(EVERYTHING, "aborting a hanging transaction"), ({"journal"}, "the journal is blocked")],
+    ("lost", "seconds", "remedy"),
+    [(EVERYTHING, 90, "aborting a hanging"), ({"journal"}, 3, "the journal is blocked")],
     ids=["everything", "journal"],
 )
-def test_a_new_worker_ends_what_a_dead_one_left_hanging(cluster, tmp_path, lost, remedy):
+def test_a_new_worker_ends_what_a_dead_one_left_hanging(cluster, tmp_path, lost, seconds, remedy):
     with deployment_that_loses(lost, cluster, tmp_path) as deployment:
         commit_while_a_broker_is_away(cluster, deployment).kill()
-        successor = deployment.spawn([sys.executable, "-c", IMPATIENT_SERVICE]).wait_ready()
+        script = IMPATIENT_SERVICE.format(seconds=seconds)
+        successor = deployment.spawn([sys.executable, "-c", script]).wait_ready()
         assert_each_answered_once(deployment)
         assert remedy in successor.log
 

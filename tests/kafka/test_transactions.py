@@ -6,7 +6,7 @@ from contextlib import closing
 
 import msgpack
 import pytest
-from confluent_kafka import Consumer, Producer, TopicPartition
+from confluent_kafka import Consumer, ConsumerGroupState, Producer, TopicPartition
 
 from tests.support.bad_input import GOOD
 from tests.support.deployment import Deployment, wait_for
@@ -126,6 +126,30 @@ def test_a_worker_that_cannot_resume_is_not_ready_until_it_can(deploy):
 
     stranger.abort_transaction()
     worker.wait_ready()
+    assert_each_answered_once(deployment)
+
+
+def test_a_worker_that_waits_for_the_journal_holds_up_no_rebalance(deploy):
+    deployment = deploy()
+    workers = [deployment.spawn() for _ in range(3)]
+    wait_for(lambda: [each.metric("a2ing_assigned_partitions") for each in workers] == [2, 2, 2])
+    stranger = Producer(deployment.client | {"transactional.id": deployment.name})
+    stranger.init_transactions(60)
+    stranger.begin_transaction()
+    stranger.produce(deployment.topic("journal"), b"never committed")
+    stranger.flush()
+
+    def is_stable_with(members):
+        group = deployment.admin.describe_consumer_groups([deployment.name])[deployment.name]
+        found = group.result()
+        return found.state == ConsumerGroupState.STABLE and len(found.members) == members
+
+    for left in (2, 1):
+        workers.pop().stop()
+        wait_for(lambda left=left: is_stable_with(left), 30)
+
+    stranger.abort_transaction()
+    deployment.send("features", RECORDS, partition=0)
     assert_each_answered_once(deployment)
 
 

@@ -69,6 +69,12 @@ class Inputs:
                 raise UserError(f"Kafka ended this worker's membership: {error.str()}")
             log.warning("consumer group error", error=error.str())
 
+    def fail_on_rebalance(self) -> None:
+        """For long waits: the cause of one may be for a partition's next owner to remove."""
+        self.serve_rebalances()
+        if self.changed:
+            raise KafkaException(KafkaError(KafkaError.REBALANCE_IN_PROGRESS))
+
     def seek_to_committed(self) -> None:
         """Waits for the previous owner's open transaction, by failing until it has ended."""
         self._committed = self._settled_offsets()
@@ -88,7 +94,7 @@ class Inputs:
         """
         if not self._start_checked:
             if _ask(self._onlooker, self.assigned) != self._committed:
-                cause = "the group coordinator had answered with outdated offsets"
+                cause = "this worker started from outdated offsets"
                 raise KafkaException(KafkaError(KafkaError._OUTDATED, cause))
             self._start_checked = True
 

@@ -1,7 +1,7 @@
 """Reading chosen partitions from chosen offsets, outside any consumer group's control."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition
@@ -67,13 +67,17 @@ class Reader:
         return records
 
     def read_to_end(
-        self, limit: int = 100, ends: dict[int, int] | None = None
+        self,
+        limit: int = 100,
+        ends: dict[int, int] | None = None,
+        meanwhile: Callable[[], None] = lambda: None,
     ) -> Iterator[Message]:
         """Yield all that was written before this call, waiting for open transactions to end."""
         ends = ends or end_offsets(self._clients, self.topic, self.positions)
         progressed_at = time.monotonic()
         while any(self.positions[partition] < end for partition, end in ends.items()):
             self._clients.pulse()
+            meanwhile()
             before = self.positions
             yield from self.read(limit, 0.01)
             if self.positions != before:

@@ -52,7 +52,9 @@ class Replica:
     def reload_soon(self) -> None:
         self._stale = True
 
-    def catch_up(self, end: int | None = None) -> SharedState | None:
+    def catch_up(
+        self, end: int | None = None, meanwhile: Callable[[], None] = lambda: None
+    ) -> SharedState | None:
         """Apply all that was written before this call, or before the offset `end`."""
         while True:
             if self._stale:
@@ -61,14 +63,15 @@ class Replica:
                 while self._unapplied and not self._stale:
                     self._apply(self._unapplied.popleft())
                 if not self._stale:
-                    self._apply_to(end)
+                    self._apply_to(end, meanwhile)
             except OffsetGone:
                 self._stale = True
             if not self._stale:
                 return self.state
 
-    def _apply_to(self, end: int | None) -> None:
-        for record in self._reader.read_to_end(ends=None if end is None else {0: end}):
+    def _apply_to(self, end: int | None, meanwhile: Callable[[], None]) -> None:
+        ends = None if end is None else {0: end}
+        for record in self._reader.read_to_end(ends=ends, meanwhile=meanwhile):
             self._apply(record)
             if self._stale:
                 return

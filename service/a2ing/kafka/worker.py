@@ -142,18 +142,10 @@ class Worker:
         self.health.interrupted()
         self._abandon()
         if inputs.assigned:
-            id = hanging.transactional_id(self._clients, inputs.assigned[0])
-            self._transactions = Transactions(self._clients, id)
-        try:
+            self._take_over(inputs)
+        else:
             inputs.seek_to_committed()
-            # After the offsets are settled, so that it covers all that the last owner committed.
-            state = self._replica.catch_up()
-        except Blocked:
-            hanging.commit_on_journal(self._clients, inputs)
-            raise
-        except KafkaException:
-            hanging.abort_held(self._clients, inputs)
-            raise
+        state = self._replica.state
         assert state is not None
         if self._transactions:
             self._shift = Shift(
@@ -167,6 +159,21 @@ class Worker:
                 "serving", partitions=sorted(inputs.features.positions), keeper=inputs.is_keeper
             )
         return state
+
+    def _take_over(self, inputs: Inputs) -> None:
+        id = hanging.transactional_id(self._clients, inputs.assigned[0])
+        self._transactions = Transactions(self._clients, id)
+        try:
+            inputs.seek_to_committed()
+        except KafkaException:
+            hanging.abort_held(self._clients, inputs)
+            raise
+        try:
+            # After the offsets are settled, so that it covers all that the last owner committed.
+            self._replica.catch_up(meanwhile=inputs.fail_on_rebalance)
+        except Blocked:
+            hanging.commit_on_journal(self._clients, inputs)
+            raise
 
     def _note_reload(self, state: SharedState) -> None:
         self.metrics.count("model_reloads")
