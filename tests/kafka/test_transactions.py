@@ -153,6 +153,38 @@ def test_a_worker_that_waits_for_the_journal_holds_up_no_rebalance(deploy):
     assert_each_answered_once(deployment)
 
 
+# On SIGUSR1, its consumers stop fetching and report nothing.
+FALLING_SILENT = """
+import gc, signal, sys
+from a2ing.cli import main
+from a2ing.kafka import reader, worker
+
+def fall_silent(*_):
+    for each in gc.get_objects():
+        if type(each) is reader.Reader:
+            each._consumer.pause(each._consumer.assignment())
+    print("silent", file=sys.stderr)
+
+worker._STALL_SECONDS = 1
+signal.signal(signal.SIGUSR1, fall_silent)
+main(["serve"])
+"""
+
+
+def test_consumers_that_fall_silent_are_replaced(deploy):
+    deployment = deploy()
+    worker = deployment.spawn([sys.executable, "-c", FALLING_SILENT]).wait_ready()
+    worker.signal(signal.SIGUSR1)
+    wait_for(lambda: "silent" in worker.log)
+
+    deployment.send("features", RECORDS, partition=0)
+    assert_each_answered_once(deployment)
+    deployment.teach([[1, 2, 3, 4]], ["one"])
+
+    assert worker.metric("a2ing_classes") == 1
+    assert worker.log.count("reconnecting") == 3
+
+
 def test_lag_is_still_measured_after_a_broker_restart(own_kafka, tmp_path):
     broker = own_kafka()
     with Deployment(broker.address, tmp_path, min_labels=1) as deployment:

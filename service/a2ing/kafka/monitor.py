@@ -123,3 +123,12 @@ def blockage_meter(clients: Clients, metrics: Metrics) -> Callable[[], None]:
             metrics.output_blocked.set(now - min(seen_at.values(), default=now))
 
     return measure
+
+
+def stall_guard(clients: Clients, *readers: Reader) -> Callable[[], None]:
+    def check() -> None:
+        for reader in readers:
+            with contextlib.suppress(KafkaException):
+                reader.check_progress(clients)
+
+    return check

@@ -4,13 +4,16 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any, Self
 
+import structlog
 from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition
 
 from a2ing.kafka.clients import Clients
-from a2ing.kafka.offsets import end_offsets, first_offsets, partitions_of
+from a2ing.kafka.offsets import end_offsets, first_offsets, partitions_of, stable_offsets
 
 # Longer than any open transaction of ours can hide what follows it.
 _NO_PROGRESS_SECONDS = 90
+
+log = structlog.get_logger()
 
 
 class OffsetGone(KafkaException):
@@ -30,7 +33,10 @@ class Reader:
         self.topic = topic
         self.positions: dict[int, int] = {}
         self._clients = clients
+        self._overrides = overrides
         self._consumer = clients.consumer(overrides)
+        self._behind: set[tuple[int, int]] = set()  # partitions, each with its position
+        self._stalled: set[tuple[int, int]] = set()
 
     def __enter__(self) -> Self:
         return self
@@ -64,7 +70,26 @@ class Reader:
                 gone = error.code() == KafkaError._AUTO_OFFSET_RESET
                 raise OffsetGone(error) if gone else KafkaException(error)
         self.positions = positions
+        if len(messages) < limit and self._stalled & positions.items():
+            self._replace_consumer()
         return records
+
+    def check_progress(self, clients: Clients) -> None:
+        """Call it seconds apart, from any thread.
+
+        After a change of leader, librdkafka can stop fetching a partition and report nothing.
+        """
+        positions = self.positions
+        ends = stable_offsets(clients, self.topic, positions)
+        behind = {(number, at) for number, at in positions.items() if at < ends[number]}
+        self._stalled, self._behind = behind & self._behind, behind
+
+    def _replace_consumer(self) -> None:
+        log.warning("records are waiting, but none arrive; reconnecting", topic=self.topic)
+        self._stalled, self._behind = set(), set()
+        stalled, self._consumer = self._consumer, self._clients.consumer(self._overrides)
+        self.start(self.positions)
+        stalled.close()
 
     def read_to_end(
         self,

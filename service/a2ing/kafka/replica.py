@@ -30,7 +30,7 @@ class Replica:
         self.state: SharedState | None = None
         self._clients = clients
         self._listener = listener
-        self._reader = Reader(clients, clients.settings.topics.journal)
+        self.reader = Reader(clients, clients.settings.topics.journal)
         self._unapplied: deque[Message] = deque()
         self._stale = True
         self._sought_generation: int | None = None
@@ -39,7 +39,7 @@ class Replica:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._reader.__exit__()
+        self.reader.__exit__()
 
     @property
     def position(self) -> int:
@@ -47,7 +47,7 @@ class Replica:
         try:
             return self._unapplied[0].offset() or 0
         except IndexError:  # other threads ask too, so testing first would not do
-            return self._reader.positions.get(0, 0)
+            return self.reader.positions.get(0, 0)
 
     def reload_soon(self) -> None:
         self._stale = True
@@ -71,7 +71,7 @@ class Replica:
 
     def _apply_to(self, end: int | None, meanwhile: Callable[[], None]) -> None:
         ends = None if end is None else {0: end}
-        for record in self._reader.read_to_end(ends=ends, meanwhile=meanwhile):
+        for record in self.reader.read_to_end(ends=ends, meanwhile=meanwhile):
             self._apply(record)
             if self._stale:
                 return
@@ -82,7 +82,7 @@ class Replica:
         try:
             while not self._stale:
                 if not self._unapplied:
-                    self._unapplied.extend(self._reader.read(50, 0))
+                    self._unapplied.extend(self.reader.read(50, 0))
                 if not self._unapplied or time.monotonic() >= deadline:
                     return bool(self._unapplied)
                 self._apply(self._unapplied.popleft())
@@ -100,7 +100,7 @@ class Replica:
             raise UnreadableState(f"cannot restore the model: {problem}. {_REMEDY}")
         self.state = state
         self._unapplied.clear()
-        self._reader.start({0: state.ledger.position if state else 0})
+        self.reader.start({0: state.ledger.position if state else 0})
         self._stale = False
 
     def _newest_state(self) -> tuple[SharedState | None, str | None]:
@@ -139,7 +139,7 @@ class Replica:
         except ValueError as error:
             self._stale = True  # or the next call would carry on behind the entry
             raise UnreadableState(
-                f"cannot apply offset {offset} of {self._reader.topic}: {error}. {_REMEDY}"
+                f"cannot apply offset {offset} of {self.reader.topic}: {error}. {_REMEDY}"
             ) from error
         if self._listener:
             self._listener(record, entry, time.perf_counter() - started)

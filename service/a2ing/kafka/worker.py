@@ -14,7 +14,7 @@ from a2ing.kafka.checkpointer import Checkpointer
 from a2ing.kafka.clients import Clients
 from a2ing.kafka.failures import explained, raise_if_permanent
 from a2ing.kafka.inputs import Inputs
-from a2ing.kafka.monitor import Health, StateGauges, blockage_meter, lag_meter
+from a2ing.kafka.monitor import Health, StateGauges, blockage_meter, lag_meter, stall_guard
 from a2ing.kafka.reader import Blocked
 from a2ing.kafka.replica import Replica
 from a2ing.kafka.request_finder import RequestFinder
@@ -30,6 +30,7 @@ from a2ing.settings import Settings
 
 _JOURNAL_SLICE_SECONDS = 0.05
 _RETRY_SECONDS = 0.25
+_STALL_SECONDS = 10
 
 log = structlog.get_logger()
 
@@ -82,6 +83,8 @@ class Worker:
             measure_lag = lag_meter(background, inputs, self._replica, self.metrics, self.health)
             stack.enter_context(self._repeating(measure_lag, 2))
             stack.enter_context(self._repeating(blockage_meter(background, self.metrics), 5))
+            guard = stall_guard(background, inputs.features, inputs.labels, self._replica.reader)
+            stack.enter_context(self._repeating(guard, _STALL_SECONDS))
             stack.enter_context(self._repeating(self._checkpointer.work, 0.2))
             self._persistently(lambda: self._serve(inputs))
 
