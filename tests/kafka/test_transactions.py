@@ -49,6 +49,18 @@ def test_a_worker_paused_inside_its_transaction_is_fenced_and_carries_on(deploy,
     assert_each_answered_once(deployment)
 
 
+def test_endless_failures_pile_up_no_clients(deploy):
+    deployment = deploy()
+    every_time = "Faulty.fired = False; fail(txn_requires_abort=True)"
+    worker = start_faulty(deployment, "commit_transaction", every_time)
+    before = worker.metric("process_open_fds")
+    deployment.send("features", RECORDS[:1])
+
+    wait_for(lambda: worker.log.count("resuming") >= 15)
+
+    assert worker.metric("process_open_fds") < before + 25
+
+
 OUTDATED_COORDINATOR = """
 from a2ing.cli import main
 from a2ing.kafka.inputs import Inputs

@@ -1,6 +1,7 @@
 """One replica of the service, from start to stop."""
 
 import contextlib
+import gc
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -194,10 +195,11 @@ class Worker:
                 self._abandon()
                 raise_if_permanent(failure.args[0])
                 log.warning("resuming from the last commit", cause=failure.args[0].str())
-                self._stop.wait(_RETRY_SECONDS)
-                self._pulse()
             else:
                 return
+            gc.collect()  # the traceback's cycle keeps the failed producer's threads and sockets
+            self._stop.wait(_RETRY_SECONDS)
+            self._pulse()
 
     def _abandon(self) -> None:
         transactions, self._transactions, self._shift = self._transactions, None, None
