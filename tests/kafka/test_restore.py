@@ -6,7 +6,7 @@ import zlib
 
 import numpy as np
 import pytest
-from confluent_kafka import Producer, TopicPartition
+from confluent_kafka import TopicPartition
 from confluent_kafka.admin import OffsetSpec
 
 from a2ing import storage
@@ -15,6 +15,7 @@ from a2ing.kafka.replica import Replica
 from a2ing.processing import journal
 from tests.support.bad_input import GOOD
 from tests.support.deployment import float32, wait_for
+from tests.support.injection import open_transaction
 
 
 def teach_and_checkpoint(deployment, worker, label, vector=None):
@@ -42,15 +43,6 @@ def delete_all(deployment, role):
 
 def taught(label):
     return journal.encode(journal.Taught([journal.Answer(1, label, float32(GOOD))], 0.0))
-
-
-def open_transaction(deployment, role, value):
-    producer = Producer(deployment.client | {"transactional.id": f"{deployment.name}-{role}"})
-    producer.init_transactions(60)
-    producer.begin_transaction()
-    producer.produce(deployment.topic(role), value, b"key")
-    producer.flush()
-    return producer
 
 
 def test_the_journal_and_the_checkpoints_stay_bounded(deploy):

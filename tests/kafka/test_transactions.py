@@ -10,7 +10,13 @@ from confluent_kafka import Consumer, ConsumerGroupState, Producer, TopicPartiti
 
 from tests.support.bad_input import GOOD
 from tests.support.deployment import Deployment, wait_for
-from tests.support.injection import PAUSE, RECORDS, assert_each_answered_once, start_faulty
+from tests.support.injection import (
+    PAUSE,
+    RECORDS,
+    assert_each_answered_once,
+    open_transaction,
+    start_faulty,
+)
 
 
 @pytest.mark.parametrize(
@@ -105,11 +111,7 @@ def test_an_answer_is_learned_while_its_request_is_hidden_behind_an_open_transac
     deployment = deploy(label_budget=1)
     workers = [deployment.spawn(), deployment.spawn()]
     wait_for(lambda: [each.metric("a2ing_assigned_partitions") for each in workers] == [3, 3])
-    blocker = Producer(deployment.client | {"transactional.id": deployment.name})
-    blocker.init_transactions(60)
-    blocker.begin_transaction()
-    blocker.produce(deployment.topic("journal"), b"never committed")
-    blocker.flush()
+    blocker = open_transaction(deployment, "journal", b"never committed")
     deployment.send("features", [{"vector": GOOD}], partition=5)  # not the keeper's
 
     [request] = deployment.read("label-requests", 1)
@@ -145,11 +147,7 @@ def test_a_worker_that_waits_for_the_journal_holds_up_no_rebalance(deploy):
     deployment = deploy()
     workers = [deployment.spawn() for _ in range(3)]
     wait_for(lambda: [each.metric("a2ing_assigned_partitions") for each in workers] == [2, 2, 2])
-    stranger = Producer(deployment.client | {"transactional.id": deployment.name})
-    stranger.init_transactions(60)
-    stranger.begin_transaction()
-    stranger.produce(deployment.topic("journal"), b"never committed")
-    stranger.flush()
+    stranger = open_transaction(deployment, "journal", b"never committed")
 
     def is_stable_with(members):
         group = deployment.admin.describe_consumer_groups([deployment.name])[deployment.name]

@@ -1,6 +1,8 @@
-"""A worker with a fault at a chosen point of its first transaction that has predictions."""
+"""Faults to put in a worker's way: inside its own transaction, or as another's left open."""
 
 import sys
+
+from confluent_kafka import Producer
 
 # The service, with a fault in place of the first call of one producer method after a prediction.
 FAULTY_SERVICE = """
@@ -40,6 +42,15 @@ RECORDS = [{"id": id, "vector": [id, 0, 0, 0]} for id in range(300)]
 def start_faulty(deployment, method, fault, prelude=""):
     script = prelude + FAULTY_SERVICE.format(method=method, fault=fault)
     return deployment.spawn([sys.executable, "-c", script]).wait_ready()
+
+
+def open_transaction(deployment, role, value):
+    producer = Producer(deployment.client | {"transactional.id": f"{deployment.name}-{role}"})
+    producer.init_transactions(60)
+    producer.begin_transaction()
+    producer.produce(deployment.topic(role), value, b"key")
+    producer.flush()
+    return producer
 
 
 def assert_each_answered_once(deployment):
