@@ -29,7 +29,8 @@ main(["serve"])
 @pytest.mark.timeout(900)
 def test_every_guarantee_holds_through_each_kind_of_fault(own_kafka, tmp_path):
     broker = own_kafka(settings=faults.BROKER, brokers=3)
-    schedule = np.random.default_rng(SEED).permutation([*faults.FAULTS, "kill", "restart_broker"])
+    twice = ["kill", "pause", "restart_broker"]
+    schedule = np.random.default_rng(SEED).permutation([*faults.FAULTS, *twice])
 
     report = faults.run(broker, tmp_path, schedule, 20_000, SEED)
 
