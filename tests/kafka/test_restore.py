@@ -10,12 +10,14 @@ from confluent_kafka import TopicPartition
 from confluent_kafka.admin import OffsetSpec
 
 from a2ing import storage
-from a2ing.kafka import checkpoints
+from a2ing.kafka import checkpoints, reader
 from a2ing.kafka.replica import Replica
 from a2ing.processing import journal
 from tests.support.bad_input import GOOD
 from tests.support.deployment import float32, wait_for
 from tests.support.injection import open_transaction
+
+TWO_CHECKPOINTS = 4  # records: each is a chunk and a manifest
 
 
 def teach_and_checkpoint(deployment, worker, label, vector=None):
@@ -32,6 +34,10 @@ def with_history(deploy, **settings):
     assert worker.stop() == 0
     assert deployment.offsets("journal", OffsetSpec.earliest())[0] > 0
     return deployment
+
+
+def kept(deployment, role):
+    return deployment.offsets(role)[0] - deployment.offsets(role, OffsetSpec.earliest())[0]
 
 
 def delete_all(deployment, role):
@@ -51,11 +57,8 @@ def test_the_journal_and_the_checkpoints_stay_bounded(deploy):
     for label in "abcde":
         teach_and_checkpoint(deployment, worker, label)
 
-    def kept(role):
-        return deployment.offsets(role)[0] - deployment.offsets(role, OffsetSpec.earliest())[0]
-
-    wait_for(lambda: kept("checkpoints") == 4)  # two checkpoints, each a chunk and a manifest
-    assert kept("journal") <= 8
+    wait_for(lambda: kept(deployment, "checkpoints") == TWO_CHECKPOINTS)
+    assert kept(deployment, "journal") <= 8
 
 
 def test_a_damaged_newest_checkpoint_falls_back_to_the_one_before(deploy):
@@ -173,6 +176,32 @@ def test_a_follower_whose_journal_was_truncated_under_it_reloads_the_checkpoint(
         deployment.workers.append(sleeper)
         sleeper.signal(signal.SIGCONT)
     wait_for(lambda: sleeper.metric("a2ing_classes") == 4)
+
+
+@pytest.mark.parametrize(
+    ("module", "step"),
+    [(reader, "first_offsets"), (checkpoints, "newest")],
+    ids=["before reading the checkpoints", "before reading the journal"],
+)
+def test_a_restore_that_the_keeper_keeps_overtaking_ends_with_the_newest_model(
+    deploy, monkeypatch, module, step
+):
+    deployment = deploy(checkpoint_interval_seconds=1)
+    worker = deployment.start()
+    teach_and_checkpoint(deployment, worker, "a")
+    real, rounds = getattr(module, step), iter(["bc", "de"])
+
+    def overtaken(*arguments):
+        outdated = real(*arguments)
+        for label in next(rounds, ""):
+            teach_and_checkpoint(deployment, worker, label)
+        wait_for(lambda: kept(deployment, "checkpoints") == TWO_CHECKPOINTS)
+        return outdated
+
+    monkeypatch.setattr(module, step, overtaken)
+
+    with Replica(deployment.clients()) as replica:
+        assert sorted(replica.catch_up().learner.classes) == list("abcde")
 
 
 def test_a_replica_that_drifted_adopts_the_keepers_checkpoint(deploy):

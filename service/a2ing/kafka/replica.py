@@ -57,14 +57,14 @@ class Replica:
     ) -> SharedState | None:
         """Apply all that was written before this call, or before the offset `end`."""
         while True:
-            if self._stale:
-                self._load()
             try:
+                if self._stale:
+                    self._load()
                 while self._unapplied and not self._stale:
                     self._apply(self._unapplied.popleft())
                 if not self._stale:
                     self._apply_to(end, meanwhile)
-            except OffsetGone:
+            except OffsetGone:  # the keeper truncated the journal or the checkpoints meanwhile
                 self._stale = True
             if not self._stale:
                 return self.state
@@ -94,9 +94,6 @@ class Replica:
     def _load(self) -> None:
         state, problem = self._newest_state()
         if problem:
-            # The keeper may have written two checkpoints and truncated while we read.
-            state, problem = self._newest_state()
-        if problem:
             raise UnreadableState(f"cannot restore the model: {problem}. {_REMEDY}")
         self.state = state
         self._unapplied.clear()
@@ -105,9 +102,11 @@ class Replica:
 
     def _newest_state(self) -> tuple[SharedState | None, str | None]:
         clients, topics = self._clients, self._clients.settings.topics
+        # Asked first: the keeper truncates only up to a checkpoint that it has already written.
+        journal_start = first_offsets(clients, topics.journal, [0])[0]
         checkpoint = checkpoints.newest(clients)
         position = checkpoint.manifest.position if checkpoint else 0
-        if first_offsets(clients, topics.journal, [0])[0] > position:
+        if journal_start > position:
             return None, f"{topics.checkpoints} has no intact checkpoint that the journal follows"
         if end_offsets(clients, topics.journal, [0])[0] < position:
             return None, f"{topics.journal} ends before the newest checkpoint; was it recreated?"
