@@ -107,6 +107,8 @@ def test_the_service_and_its_commands_work_with_the_documented_acls(deployment, 
     topics.prepare(deployment.clients())
     grant(deployment)
     worker = deployment.start(log_level="debug", checkpoint_interval_seconds=1, label_budget=1)
+    # The answer then owes a second checkpoint, which is the first to delete records.
+    wait_for(lambda: worker.metric("a2ing_checkpoints_total", outcome="written") == 1)
 
     deployment.oracle(lambda _: "a")
     deployment.send("features", [{"vector": GOOD}, b"bad"])
