@@ -23,6 +23,10 @@ Listener = Callable[[Message, journal.Entry, float], None]
 _REMEDY = "Restore a backup with `a2ing import`, or run `a2ing rebuild` to learn from the archive"
 
 
+def _unrestorable(problem: str) -> UnreadableState:
+    return UnreadableState(f"cannot restore the model: {problem}. {_REMEDY}")
+
+
 class Replica:
     """`state` is None until the deployment is founded, and a new object after each reload."""
 
@@ -92,30 +96,31 @@ class Replica:
         return False
 
     def _load(self) -> None:
-        state, problem = self._newest_state()
-        if problem:
-            raise UnreadableState(f"cannot restore the model: {problem}. {_REMEDY}")
-        self.state = state
+        self.state = state = self._newest_state()
         self._unapplied.clear()
         self.reader.start({0: state.ledger.position if state else 0})
         self._stale = False
 
-    def _newest_state(self) -> tuple[SharedState | None, str | None]:
+    def _newest_state(self) -> SharedState | None:
         clients, topics = self._clients, self._clients.settings.topics
         # Asked first: the keeper truncates only up to a checkpoint that it has already written.
         journal_start = first_offsets(clients, topics.journal, [0])[0]
         checkpoint = checkpoints.newest(clients)
         position = checkpoint.manifest.position if checkpoint else 0
         if journal_start > position:
-            return None, f"{topics.checkpoints} has no intact checkpoint that the journal follows"
+            raise _unrestorable(
+                f"{topics.checkpoints} has no intact checkpoint that the journal follows"
+            )
         if end_offsets(clients, topics.journal, [0])[0] < position:
-            return None, f"{topics.journal} ends before the newest checkpoint; was it recreated?"
+            raise _unrestorable(
+                f"{topics.journal} ends before the newest checkpoint; was it recreated?"
+            )
         if checkpoint is None:
-            return None, None
+            return None
         try:
-            return SharedState.unpack(checkpoint.data, self._open_model), None
+            return SharedState.unpack(checkpoint.data, self._open_model)
         except UnreadableState as error:
-            return None, f"the newest checkpoint cannot be opened, as {error}"
+            raise _unrestorable(f"the newest checkpoint cannot be opened, as {error}") from error
 
     def _open_model(self, tree: Any) -> Learner:
         settings = self._clients.settings
