@@ -106,7 +106,10 @@ def test_a_worker_that_never_noticed_the_outage_redoes_its_hanging_transaction(c
 
 @pytest.mark.parametrize(
     ("lost", "seconds", "remedy"),
-    [(EVERYTHING, 90, "aborting a hanging"), ({"journal"}, 3, "the journal is blocked")],
+    [
+        (EVERYTHING, 90, "aborting a hanging transaction"),
+        ({"journal"}, 3, "the journal is blocked"),
+    ],
     ids=["everything", "journal"],
 )
 def test_a_new_worker_ends_what_a_dead_one_left_hanging(cluster, tmp_path, lost, seconds, remedy):
