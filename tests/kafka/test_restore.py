@@ -154,8 +154,7 @@ def test_a_restore_waits_for_an_open_transaction_live_but_not_ready_and_outside_
         wait_for(lambda worker=worker: worker.get("/healthz")[0] == 200)
     with pytest.raises(AssertionError):
         wait_for(lambda: waiting.get("/readyz")[0] == 200, timeout=3)
-    group = deployment.admin.describe_consumer_groups([deployment.name])[deployment.name]
-    assert group.result().members == []
+    assert deployment.group().members == []
     assert interrupted.stop() == 0
 
     blocker.commit_transaction()

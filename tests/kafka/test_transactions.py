@@ -150,9 +150,8 @@ def test_a_worker_that_waits_for_the_journal_holds_up_no_rebalance(deploy):
     stranger = open_transaction(deployment, "journal", b"never committed")
 
     def is_stable_with(members):
-        group = deployment.admin.describe_consumer_groups([deployment.name])[deployment.name]
-        found = group.result()
-        return found.state == ConsumerGroupState.STABLE and len(found.members) == members
+        group = deployment.group()
+        return group.state == ConsumerGroupState.STABLE and len(group.members) == members
 
     for left in (2, 1):
         workers.pop().stop()

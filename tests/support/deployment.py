@@ -244,6 +244,9 @@ class Deployment:
         answers = self.admin.list_offsets(query, request_timeout=30)
         return {place.partition: answer.result().offset for place, answer in answers.items()}
 
+    def group(self):
+        return self.admin.describe_consumer_groups([self.name])[self.name].result()
+
     def encode(self, message):
         as_json = self.settings.get("format") == "json"
         return json.dumps(message).encode() if as_json else msgpack.packb(message)
