@@ -2,7 +2,7 @@ from msgspec import Raw
 
 from a2ing.console import requests as module
 from a2ing.console.requests import Card, Question, Requests
-from a2ing.processing.formats import JSON
+from a2ing.messages.formats import JSON
 
 
 def card(request_id, reason="uncertain", cluster=None, meta=b"null"):

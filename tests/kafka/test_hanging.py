@@ -25,7 +25,7 @@ PATIENT_CALLS = "from a2ing.kafka import writer; writer._CALL_TIMEOUT_SECONDS = 
 IMPATIENT_SERVICE = """
 from a2ing.cli import main
 from a2ing.kafka import reader
-from a2ing.kafka.worker import Worker
+from a2ing.worker.worker import Worker
 
 def restore_impatiently(self, restore=Worker._restore):
     reader._NO_PROGRESS_SECONDS = 3

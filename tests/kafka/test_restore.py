@@ -10,9 +10,10 @@ from confluent_kafka import TopicPartition
 from confluent_kafka.admin import OffsetSpec
 
 from a2ing import storage
-from a2ing.kafka import checkpoints, reader
-from a2ing.kafka.replica import Replica
-from a2ing.processing import journal
+from a2ing.kafka import reader
+from a2ing.state import journal
+from a2ing.worker import checkpoints
+from a2ing.worker.replica import Replica
 from tests.support.bad_input import GOOD
 from tests.support.deployment import float32, wait_for
 from tests.support.injection import open_transaction

@@ -166,7 +166,8 @@ def test_a_worker_that_waits_for_the_journal_holds_up_no_rebalance(deploy):
 FALLING_SILENT = """
 import gc, signal, sys
 from a2ing.cli import main
-from a2ing.kafka import reader, worker
+from a2ing.kafka import reader
+from a2ing.worker import worker
 
 def fall_silent(*_):
     for each in gc.get_objects():

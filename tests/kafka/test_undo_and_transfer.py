@@ -6,8 +6,8 @@ import numpy as np
 from confluent_kafka import TopicPartition
 
 from a2ing import Learner, storage
-from a2ing.kafka.replacing import Replacement
-from a2ing.kafka.replica import Replica
+from a2ing.worker.replacing import Replacement
+from a2ing.worker.replica import Replica
 from tests.support.bad_input import GOOD
 from tests.support.deployment import A2ING, Tail, float32, wait_for
 from tests.support.digits import error_of, split_digits

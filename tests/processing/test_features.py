@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 
 from a2ing.kafka.clients import MAX_MESSAGE_BYTES
-from a2ing.processing import journal
+from a2ing.messages.formats import MSGPACK
+from a2ing.messages.vectors import MAX_VALUES
 from a2ing.processing.features import SELF_TAUGHT_PER_SECOND
-from a2ing.processing.formats import MSGPACK
 from a2ing.processing.intake import admit
 from a2ing.processing.records import Outbox
-from a2ing.processing.vectors import MAX_VALUES
 from a2ing.settings import Settings
+from a2ing.state import journal
 from tests.support.bad_input import BAD_FEATURES, GOOD, nested, sparse
 from tests.support.deployment import float32
 from tests.support.digits import split_digits

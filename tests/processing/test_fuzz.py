@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 
 from a2ing import Learner, storage
 from a2ing.errors import UnreadableState
-from a2ing.processing import journal, vectors
-from a2ing.processing.state import SharedState
+from a2ing.messages import vectors
+from a2ing.state import journal
+from a2ing.state.shared import SharedState
 from tests.support.bad_input import GOOD, sparse
 from tests.support.workbench import FakeRecord, Workbench
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from a2ing import Learner
-from a2ing.processing import request_ids
-from a2ing.processing.archive import Archive
-from a2ing.processing.state import SharedState
+from a2ing.state import request_ids
+from a2ing.state.archive import Archive
+from a2ing.state.shared import SharedState
 from tests.support.bad_input import BAD_LABELS, GOOD, sparse
 from tests.support.deployment import float32
 from tests.support.workbench import Workbench

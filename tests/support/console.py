@@ -9,7 +9,7 @@ import urllib.request
 from a2ing.console.access import Access
 from a2ing.console.server import serving
 from a2ing.demo.deployment import running
-from a2ing.processing import request_ids
+from a2ing.state import request_ids
 from tests.support.deployment import Deployment, wait_for
 
 TOKEN = "correct-horse-battery"

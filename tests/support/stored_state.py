@@ -9,9 +9,9 @@ import msgpack
 import numpy as np
 
 from a2ing import Learner, storage
-from a2ing.kafka.checkpoints import Checkpoint
 from a2ing.learning import METHODS
-from a2ing.processing import journal
+from a2ing.state import journal
+from a2ing.worker.checkpoints import Checkpoint
 from tests.support.workbench import Workbench
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"

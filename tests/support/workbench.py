@@ -6,14 +6,14 @@ from typing import Any
 import msgpack
 
 from a2ing import Learner
-from a2ing.processing import journal
 from a2ing.processing.features import FeatureProcessor
 from a2ing.processing.keeper import Keeper
 from a2ing.processing.labels import LabelProcessor
 from a2ing.processing.records import Outbox
-from a2ing.processing.slots import Slots
-from a2ing.processing.state import Ledger, SharedState
 from a2ing.settings import Settings
+from a2ing.state import journal
+from a2ing.state.shared import Ledger, SharedState
+from a2ing.state.slots import Slots
 
 
 @dataclass

@@ -8,8 +8,8 @@ from a2ing.commands.options import MODEL, with_settings
 from a2ing.errors import UserError
 from a2ing.files.columns_topic import load_layout
 from a2ing.files.saved_model import FileState
-from a2ing.kafka.transfer import export_model
 from a2ing.settings import Settings
+from a2ing.worker.transfer import export_model
 
 
 @with_settings(MODEL)

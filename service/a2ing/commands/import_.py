@@ -11,8 +11,8 @@ from a2ing.files import Layout
 from a2ing.files.columns_topic import columns_topic, store_layout
 from a2ing.files.saved_model import FileState
 from a2ing.kafka.clients import Clients
-from a2ing.kafka.transfer import import_model
 from a2ing.settings import Settings
+from a2ing.worker.transfer import import_model
 
 
 @with_settings(MODEL)

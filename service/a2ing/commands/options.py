@@ -16,8 +16,8 @@ import click
 from a2ing.errors import UserError
 from a2ing.learning import METHODS, METRICS, Learner
 from a2ing.learning.settings import parse_options
-from a2ing.processing.formats import FORMATS
-from a2ing.processing.vectors import MAX_DIMENSION
+from a2ing.messages.formats import FORMATS
+from a2ing.messages.vectors import MAX_DIMENSION
 from a2ing.settings import TOPIC_ROLES, Settings
 
 KAFKA_PREFIX = "A2ING_KAFKA_"

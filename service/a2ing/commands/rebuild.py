@@ -4,8 +4,8 @@ import click
 
 from a2ing.commands.connection import connected
 from a2ing.commands.options import MODEL, with_settings
-from a2ing.kafka.transfer import rebuild_model
 from a2ing.settings import Settings
+from a2ing.worker.transfer import rebuild_model
 
 _STEPS = 1000
 

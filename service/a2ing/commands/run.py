@@ -14,8 +14,8 @@ from a2ing.files.block import ROW_STEP
 from a2ing.files.predictions import PredictionWriter
 from a2ing.files.saved_model import SavedModel
 from a2ing.learning import METHODS, METRICS, Learner
-from a2ing.processing.archive import key_of_example
-from a2ing.processing.vectors import unstack
+from a2ing.messages.vectors import unstack
+from a2ing.state.archive import key_of_example
 
 
 @click.command("run")

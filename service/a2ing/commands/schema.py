@@ -4,15 +4,15 @@ from typing import Any
 import click
 import msgspec
 
-from a2ing.processing import messages
+from a2ing.messages import schemas
 
 MESSAGES = {
-    "features": messages.Feature,
-    "labels": messages.Label,
-    "predictions": messages.Prediction,
-    "label-requests": messages.LabelRequest,
-    "events": messages.Event,
-    "dead-letters": messages.DeadLetter,
+    "features": schemas.Feature,
+    "labels": schemas.Label,
+    "predictions": schemas.Prediction,
+    "label-requests": schemas.LabelRequest,
+    "events": schemas.Event,
+    "dead-letters": schemas.DeadLetter,
 }
 
 

@@ -18,9 +18,9 @@ from a2ing.files.progress import progress_bar
 from a2ing.kafka import topics
 from a2ing.kafka.clients import ADMIN_TIMEOUT_SECONDS, Clients
 from a2ing.kafka.failures import explained
-from a2ing.kafka.replica import Replica
-from a2ing.processing.formats import FORMATS
+from a2ing.messages.formats import FORMATS
 from a2ing.settings import Settings
+from a2ing.worker.replica import Replica
 
 
 @with_settings([each for each in MODEL + SERVICE if each.name in ("dimension", "partitions")])

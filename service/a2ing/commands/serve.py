@@ -11,8 +11,8 @@ from threadpoolctl import threadpool_limits
 from a2ing import endpoints, logs
 from a2ing.commands.options import MODEL, SERVICE, with_settings
 from a2ing.commands.signals import ending_on_signal
-from a2ing.kafka.worker import Worker
 from a2ing.settings import Settings
+from a2ing.worker.worker import Worker
 
 _GRACE_SECONDS = 8
 _OBJECTS_PER_COLLECTION = 20_000

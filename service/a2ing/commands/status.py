@@ -4,8 +4,8 @@ import click
 
 from a2ing.commands.connection import connected
 from a2ing.commands.options import MODEL, with_settings
-from a2ing.kafka.status import read_status
 from a2ing.settings import Settings
+from a2ing.worker.status import read_status
 
 
 @with_settings(MODEL)

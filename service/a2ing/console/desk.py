@@ -13,7 +13,7 @@ from a2ing.console.model import ModelView, Summary
 from a2ing.console.requests import Card
 from a2ing.errors import UserError
 from a2ing.learning.labels import normalise_label
-from a2ing.processing.messages import Label
+from a2ing.messages.schemas import Label
 
 WINDOW = 100
 _MEMBERS_SENT = 24

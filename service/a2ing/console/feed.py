@@ -18,10 +18,10 @@ from a2ing.kafka.offsets import end_offsets
 from a2ing.kafka.reader import Reader
 from a2ing.kafka.writer import Writer
 from a2ing.learning.labels import normalise_label
-from a2ing.processing import request_ids
-from a2ing.processing.formats import FORMATS, Format, format_of
-from a2ing.processing.messages import Event, Label
+from a2ing.messages.formats import FORMATS, Format, format_of
+from a2ing.messages.schemas import Event, Label
 from a2ing.processing.records import Outgoing, headers_of
+from a2ing.state import request_ids
 
 # The labels topic forgets answers after this long, so older requests only look open.
 ANSWERABLE_SECONDS = 30 * 24 * 3600

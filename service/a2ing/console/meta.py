@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from msgspec import Struct
 
 from a2ing.console.access import Access
-from a2ing.processing.messages import MAX_META_DEPTH
+from a2ing.messages.schemas import MAX_META_DEPTH
 
 _MAX_PARTS = 100
 _INLINE_IMAGE = re.compile(r"data:image/(png|jpeg|gif|webp|avif|bmp);base64,[A-Za-z0-9+/=\s]+")

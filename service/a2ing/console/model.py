@@ -10,12 +10,12 @@ from typing import Self
 from a2ing.console import drawing
 from a2ing.kafka.clients import Clients
 from a2ing.kafka.reader import Reader
-from a2ing.kafka.replica import Replica
 from a2ing.learning import Suspect
-from a2ing.processing import vectors
-from a2ing.processing.archive import Archive
-from a2ing.processing.journal import Answer
-from a2ing.processing.state import SharedState
+from a2ing.messages import vectors
+from a2ing.state.archive import Archive
+from a2ing.state.journal import Answer
+from a2ing.state.shared import SharedState
+from a2ing.worker.replica import Replica
 
 _SLICE_SECONDS = 0.05
 _SUMMARY_SECONDS = 0.25

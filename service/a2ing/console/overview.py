@@ -13,9 +13,10 @@ from a2ing.console.model import ModelView
 from a2ing.errors import UserError
 from a2ing.learning import Suspect
 from a2ing.learning.labels import normalise_label
-from a2ing.processing import archive, request_ids, vectors
-from a2ing.processing.journal import Answer
-from a2ing.processing.messages import Event, Example, Label
+from a2ing.messages import vectors
+from a2ing.messages.schemas import Event, Example, Label
+from a2ing.state import archive, request_ids
+from a2ing.state.journal import Answer
 
 _EXAMPLES_SHOWN = 3
 

@@ -8,8 +8,8 @@ from typing import Any
 from msgspec import Raw, Struct
 
 from a2ing.errors import UserError
-from a2ing.processing.formats import Format
-from a2ing.processing.messages import Candidate, RecordId
+from a2ing.messages.formats import Format
+from a2ing.messages.schemas import Candidate, RecordId
 
 MAX_REQUESTS = 20_000
 MAX_BYTES = 48 * 2**20

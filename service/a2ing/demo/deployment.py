@@ -11,8 +11,8 @@ from confluent_kafka import Producer
 
 from a2ing.errors import UserError
 from a2ing.kafka.clients import Clients
-from a2ing.kafka.worker import Worker
 from a2ing.settings import Settings
+from a2ing.worker.worker import Worker
 
 _TIMEOUT_SECONDS = 30
 

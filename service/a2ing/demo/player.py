@@ -11,8 +11,8 @@ from a2ing.demo.tally import Tally
 from a2ing.kafka.clients import Clients
 from a2ing.kafka.reader import Reader
 from a2ing.kafka.writer import Writer
-from a2ing.processing.formats import MSGPACK
-from a2ing.processing.messages import DeadLetter, Event, Feature, Label, LabelRequest, Prediction
+from a2ing.messages.formats import MSGPACK
+from a2ing.messages.schemas import DeadLetter, Event, Feature, Label, LabelRequest, Prediction
 from a2ing.processing.records import Outgoing
 
 PATIENCE_SECONDS = 10

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from a2ing.demo.digits import HELD_BACK, Digits
-from a2ing.processing.messages import Event, Prediction
+from a2ing.messages.schemas import Event, Prediction
 
 RECENT_RECORDS = 200
 

@@ -8,11 +8,11 @@ from a2ing.demo.digits import Digits, picture
 from a2ing.errors import UserError
 from a2ing.kafka.clients import Clients
 from a2ing.kafka.reader import Reader
-from a2ing.kafka.replica import Replica
 from a2ing.kafka.writer import Writer
-from a2ing.processing.formats import FORMATS, MSGPACK, format_of
-from a2ing.processing.messages import Feature, Label, LabelRequest
+from a2ing.messages.formats import FORMATS, MSGPACK, format_of
+from a2ing.messages.schemas import Feature, Label, LabelRequest
 from a2ing.processing.records import Outgoing, headers_of
+from a2ing.worker.replica import Replica
 
 _RECORDS_PER_SECOND = 20
 _RECORDS_PER_SECOND_FOR_A_PERSON = 5

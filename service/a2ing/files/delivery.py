@@ -9,7 +9,7 @@ from confluent_kafka import KafkaError, KafkaException
 from a2ing.errors import UserError
 from a2ing.files.outgoing import Spool
 from a2ing.kafka.clients import Clients
-from a2ing.processing.formats import FORMATS
+from a2ing.messages.formats import FORMATS
 
 _TIMEOUT_PROPERTIES = {"delivery.timeout.ms", "message.timeout.ms"}
 _TIMEOUT_MS = 60_000

@@ -12,10 +12,10 @@ import scipy.sparse
 from a2ing.errors import UserError
 from a2ing.files.reader import Batch
 from a2ing.files.vectors import Matrix
-from a2ing.processing.formats import JSON, Format
+from a2ing.messages.formats import JSON, Format
+from a2ing.messages.schemas import MAX_ID_LENGTH, Feature, Label, SparseVector, WireVector
+from a2ing.messages.vectors import MAX_VALUES, unstack
 from a2ing.processing.intake import check_meta
-from a2ing.processing.messages import MAX_ID_LENGTH, Feature, Label, SparseVector, WireVector
-from a2ing.processing.vectors import MAX_VALUES, unstack
 
 Role = Literal["features", "labels"]
 # The topic's role, the line or row in the file, the key and the value.

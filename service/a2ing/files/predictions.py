@@ -9,7 +9,7 @@ import numpy as np
 
 from a2ing.files.cells import is_number
 from a2ing.learning import Judgement
-from a2ing.processing.messages import Prediction
+from a2ing.messages.schemas import Prediction
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")  # noqa: RUF001
 _SHARE_STEPS = 10_000

@@ -12,8 +12,8 @@ from a2ing.kafka.clients import Clients
 from a2ing.kafka.inputs import Inputs
 from a2ing.kafka.offsets import end_offsets, partitions_of, stable_offsets
 from a2ing.kafka.writer import Transactions
-from a2ing.processing import journal
 from a2ing.processing.records import Outgoing
+from a2ing.state import journal
 
 log = structlog.get_logger()
 

@@ -7,10 +7,9 @@ import msgspec
 import numpy as np
 
 from a2ing.learning import Judgement, Request
-from a2ing.processing import journal, request_ids, vectors
-from a2ing.processing.formats import FORMATS, JSON, MSGPACK
-from a2ing.processing.intake import Batch, Row, admit
-from a2ing.processing.messages import (
+from a2ing.messages import vectors
+from a2ing.messages.formats import FORMATS, JSON, MSGPACK
+from a2ing.messages.schemas import (
     Candidate,
     Example,
     Feature,
@@ -18,10 +17,12 @@ from a2ing.processing.messages import (
     Prediction,
     WireVector,
 )
+from a2ing.processing.intake import Batch, Row, admit
 from a2ing.processing.records import Outbox, Record
-from a2ing.processing.slots import Slots
-from a2ing.processing.state import SharedState
 from a2ing.settings import Settings
+from a2ing.state import journal, request_ids
+from a2ing.state.shared import SharedState
+from a2ing.state.slots import Slots
 
 ADVANCE_REQUESTS = 20
 SELF_TAUGHT_PER_SECOND = 500

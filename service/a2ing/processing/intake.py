@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from a2ing.errors import UserError
-from a2ing.processing import vectors
-from a2ing.processing.formats import Format, Header, format_of
-from a2ing.processing.messages import (
+from a2ing.messages import vectors
+from a2ing.messages.formats import Format, Header, format_of
+from a2ing.messages.schemas import (
     MAX_KEY_AND_HEADER_BYTES,
     MAX_META_BYTES,
     MAX_META_DEPTH,
     Feature,
 )
+from a2ing.messages.vectors import Matrix, Vector
 from a2ing.processing.records import Outbox, Record, headers_of
-from a2ing.processing.vectors import Matrix, Vector
 
 _TRACING_HEADERS = (
     "traceparent",

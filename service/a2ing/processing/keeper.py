@@ -3,11 +3,11 @@
 import itertools
 from collections.abc import Iterable
 
-from a2ing.processing import journal
 from a2ing.processing.records import Outbox
-from a2ing.processing.slots import Slots
-from a2ing.processing.state import SharedState
 from a2ing.settings import Settings
+from a2ing.state import journal
+from a2ing.state.shared import SharedState
+from a2ing.state.slots import Slots
 
 # Asking goes on while at least one request in this many is answered.
 _RELEASES_PER_ANSWER = 20

@@ -8,14 +8,15 @@ from msgspec import UNSET
 
 from a2ing.errors import UserError
 from a2ing.learning.labels import normalise_label
-from a2ing.processing import archive, journal, request_ids, vectors
-from a2ing.processing.formats import FORMATS, format_of
-from a2ing.processing.journal import Answer, Renamed
-from a2ing.processing.messages import Label
+from a2ing.messages import vectors
+from a2ing.messages.formats import FORMATS, format_of
+from a2ing.messages.schemas import Label
+from a2ing.messages.vectors import Vector
 from a2ing.processing.records import Outbox, Outgoing, Record, headers_of
-from a2ing.processing.state import SharedState
-from a2ing.processing.vectors import Vector
 from a2ing.settings import Settings
+from a2ing.state import archive, journal, request_ids
+from a2ing.state.journal import Answer, Renamed
+from a2ing.state.shared import SharedState
 
 # Gives the record id and the vector of a request that is no longer, or not yet, pending.
 FindRequest = Callable[[str, int], tuple[str | int, Vector] | None]

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
 from a2ing.errors import UserError
-from a2ing.processing.formats import FORMATS, Header
-from a2ing.processing.journal import Entry
-from a2ing.processing.messages import DeadLetter, Origin
+from a2ing.messages.formats import FORMATS, Header
+from a2ing.messages.schemas import DeadLetter, Origin
 from a2ing.settings import Settings
+from a2ing.state.journal import Entry
 
 # What is left of Kafka's default message size beside the error, the origin and the key.
 _DEAD_LETTER_ROOM = {"msgpack": 990_000, "json": 990_000 * 3 // 4}

@@ -7,7 +7,7 @@ from confluent_kafka import ConsumerGroupTopicPartitions
 
 from a2ing.kafka.clients import ADMIN_TIMEOUT_SECONDS, Clients
 from a2ing.kafka.offsets import end_offsets, first_offsets, partitions_of
-from a2ing.kafka.transfer import current_state
+from a2ing.worker.transfer import current_state
 
 
 def read_status(clients: Clients) -> dict[str, Any]:

@@ -12,9 +12,9 @@ from a2ing.kafka.hanging import open_transactions
 from a2ing.kafka.inputs import Inputs
 from a2ing.kafka.offsets import end_offsets
 from a2ing.kafka.reader import Reader
-from a2ing.kafka.replica import Replica
 from a2ing.metrics import Metrics
-from a2ing.processing.state import SharedState
+from a2ing.state.shared import SharedState
+from a2ing.worker.replica import Replica
 
 _STUCK_AFTER_SECONDS = 60
 _UNREACHABLE_AFTER_SECONDS = 8

@@ -9,7 +9,7 @@ import scipy.sparse
 
 from a2ing.errors import UserError
 from a2ing.learning import MAX_MAGNITUDE
-from a2ing.processing.messages import SparseVector, WireVector
+from a2ing.messages.schemas import SparseVector, WireVector
 
 MAX_DIMENSION = 2**24
 # The most for which a label request, in JSON, still fits Kafka's default message size.

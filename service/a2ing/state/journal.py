@@ -11,9 +11,9 @@ from msgspec import Struct
 
 from a2ing import storage
 from a2ing.errors import UnreadableState
-from a2ing.processing import vectors
-from a2ing.processing.messages import Example
-from a2ing.processing.vectors import Vector
+from a2ing.messages import vectors
+from a2ing.messages.schemas import Example
+from a2ing.messages.vectors import Vector
 
 # An entry fits one Kafka message, and applying it does not hold up the loop for long.
 _MAX_ROWS = 100

@@ -11,23 +11,23 @@ from confluent_kafka import KafkaException, Message
 
 from a2ing.errors import UserError
 from a2ing.kafka import hanging, topics
-from a2ing.kafka.checkpointer import Checkpointer
 from a2ing.kafka.clients import Clients
 from a2ing.kafka.failures import explained, raise_if_permanent
 from a2ing.kafka.inputs import Inputs
-from a2ing.kafka.monitor import Health, StateGauges, blockage_meter, lag_meter, stall_guard
 from a2ing.kafka.reader import Blocked
-from a2ing.kafka.replica import Replica
-from a2ing.kafka.request_finder import RequestFinder
-from a2ing.kafka.shift import Shift
 from a2ing.kafka.writer import Transactions, Writer
 from a2ing.learning import Learner
 from a2ing.metrics import Metrics
-from a2ing.processing import journal
-from a2ing.processing.pinning import mismatch
 from a2ing.processing.records import Outgoing
-from a2ing.processing.state import SharedState
 from a2ing.settings import Settings
+from a2ing.state import journal
+from a2ing.state.pinning import mismatch
+from a2ing.state.shared import SharedState
+from a2ing.worker.checkpointer import Checkpointer
+from a2ing.worker.monitor import Health, StateGauges, blockage_meter, lag_meter, stall_guard
+from a2ing.worker.replica import Replica
+from a2ing.worker.request_finder import RequestFinder
+from a2ing.worker.shift import Shift
 
 _JOURNAL_SLICE_SECONDS = 0.05
 _RETRY_SECONDS = 0.25

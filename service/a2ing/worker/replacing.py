@@ -7,16 +7,16 @@ from collections.abc import Iterable, Iterator
 from msgspec import structs
 
 from a2ing.errors import UnreadableState, UserError
-from a2ing.kafka.checkpoints import Checkpoint
 from a2ing.kafka.clients import ADMIN_TIMEOUT_SECONDS, Clients
 from a2ing.kafka.reader import Reader
-from a2ing.kafka.replica import Replica
 from a2ing.kafka.writer import Transactions
 from a2ing.learning import Learner
-from a2ing.processing import journal
-from a2ing.processing.archive import ArchiveRecord
 from a2ing.processing.records import Outgoing
-from a2ing.processing.state import Ledger, SharedState
+from a2ing.state import journal
+from a2ing.state.archive import ArchiveRecord
+from a2ing.state.shared import Ledger, SharedState
+from a2ing.worker.checkpoints import Checkpoint
+from a2ing.worker.replica import Replica
 
 _PRODUCER = {"transaction.timeout.ms": 60_000, "delivery.report.only.error": False}
 _ARCHIVE_RECORDS_PER_READ = 1000

@@ -11,10 +11,11 @@ from msgspec import Struct, field
 from a2ing import storage
 from a2ing.errors import UnreadableState, UserError
 from a2ing.learning import Learner
-from a2ing.processing import journal, vectors
-from a2ing.processing.journal import Answer, Entry, Request
-from a2ing.processing.messages import Event, Example
-from a2ing.processing.vectors import Matrix, Vector
+from a2ing.messages import vectors
+from a2ing.messages.schemas import Event, Example
+from a2ing.messages.vectors import Matrix, Vector
+from a2ing.state import journal
+from a2ing.state.journal import Answer, Entry, Request
 
 _EXAMPLES_PER_EVENT = 5
 

@@ -9,9 +9,10 @@ from msgspec import structs
 from a2ing import storage
 from a2ing.errors import UnreadableState
 from a2ing.learning.inputs import fingerprints
-from a2ing.processing import journal, vectors
-from a2ing.processing.journal import Answer, Renamed
-from a2ing.processing.vectors import Vector
+from a2ing.messages import vectors
+from a2ing.messages.vectors import Vector
+from a2ing.state import journal
+from a2ing.state.journal import Answer, Renamed
 
 _ANSWER = b"answer/"
 _RENAME = b"rename/"

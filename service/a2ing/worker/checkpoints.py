@@ -12,9 +12,9 @@ from a2ing import storage
 from a2ing.errors import UnreadableState
 from a2ing.kafka.clients import Clients
 from a2ing.kafka.reader import Reader
-from a2ing.processing import journal
 from a2ing.processing.records import Outgoing
-from a2ing.processing.state import SharedState
+from a2ing.state import journal
+from a2ing.state.shared import SharedState
 
 _CHUNK_BYTES = 900_000
 _MANIFEST = b"manifest"

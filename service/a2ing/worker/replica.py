@@ -9,13 +9,13 @@ from typing import Any, Self
 from confluent_kafka import Message
 
 from a2ing.errors import UnknownFormatVersion, UnreadableState
-from a2ing.kafka import checkpoints
 from a2ing.kafka.clients import Clients
 from a2ing.kafka.offsets import end_offsets, first_offsets
 from a2ing.kafka.reader import OffsetGone, Reader
 from a2ing.learning import Learner
-from a2ing.processing import journal
-from a2ing.processing.state import Ledger, SharedState
+from a2ing.state import journal
+from a2ing.state.shared import Ledger, SharedState
+from a2ing.worker import checkpoints
 
 # Told of each record, its entry and the seconds that applying it took.
 Listener = Callable[[Message, journal.Entry, float], None]

@@ -7,8 +7,8 @@ so the sum holds however stale a worker's view of the others is.
 from collections import Counter
 from collections.abc import Iterable
 
-from a2ing.processing.journal import Request
-from a2ing.processing.state import SharedState
+from a2ing.state.journal import Request
+from a2ing.state.shared import SharedState
 
 _NOVEL_ONLY_SHARE = 0.2
 

@@ -12,16 +12,16 @@ from confluent_kafka import Message
 from a2ing.kafka.clients import Clients
 from a2ing.kafka.inputs import Inputs
 from a2ing.kafka.offsets import partitions_of
-from a2ing.kafka.request_finder import RequestFinder
 from a2ing.kafka.writer import Transactions
 from a2ing.metrics import Metrics
-from a2ing.processing import journal
 from a2ing.processing.features import FeatureProcessor
 from a2ing.processing.keeper import Keeper
 from a2ing.processing.labels import LabelProcessor
 from a2ing.processing.records import Outbox, Outgoing
-from a2ing.processing.slots import Slots
-from a2ing.processing.state import SharedState
+from a2ing.state import journal
+from a2ing.state.shared import SharedState
+from a2ing.state.slots import Slots
+from a2ing.worker.request_finder import RequestFinder
 
 _RECORDS_PER_READ = 1000
 _LABELS_PER_CYCLE = 1000

@@ -7,20 +7,21 @@ from typing import Any
 from a2ing.errors import UserError
 from a2ing.kafka.clients import Clients
 from a2ing.kafka.reader import Reader
-from a2ing.kafka.replacing import (
+from a2ing.learning import Learner
+from a2ing.messages import vectors
+from a2ing.state import archive, journal
+from a2ing.state.archive import Archive
+from a2ing.state.journal import Answer
+from a2ing.state.pinning import mismatch
+from a2ing.state.shared import SharedState, teach
+from a2ing.storage import Tree
+from a2ing.worker.replacing import (
     Replacement,
     archive_records,
     check_dimension_change,
     readable_state,
 )
-from a2ing.kafka.replica import Replica
-from a2ing.learning import Learner
-from a2ing.processing import archive, journal, vectors
-from a2ing.processing.archive import Archive
-from a2ing.processing.journal import Answer
-from a2ing.processing.pinning import mismatch
-from a2ing.processing.state import SharedState, teach
-from a2ing.storage import Tree
+from a2ing.worker.replica import Replica
 
 _CATCH_UP_ROUNDS = 2
 

@@ -13,11 +13,12 @@ from a2ing.errors import UserError
 from a2ing.kafka.clients import Clients
 from a2ing.kafka.offsets import offsets_at, partitions_of
 from a2ing.kafka.reader import Reader
-from a2ing.processing import journal, request_ids, vectors
-from a2ing.processing.formats import FORMATS, format_of
-from a2ing.processing.messages import LabelRequest
+from a2ing.messages import vectors
+from a2ing.messages.formats import FORMATS, format_of
+from a2ing.messages.schemas import LabelRequest
+from a2ing.messages.vectors import Vector
 from a2ing.processing.records import headers_of
-from a2ing.processing.vectors import Vector
+from a2ing.state import journal, request_ids
 
 _CACHE_BYTES = 16 * 2**20
 _ENTRY_OVERHEAD = 1024

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from a2ing.errors import UserError
-from a2ing.processing.messages import MAX_RECORD_BYTES
+from a2ing.messages.schemas import MAX_RECORD_BYTES
 
 Header = tuple[str, bytes | None]
 Message = TypeVar("Message")

@@ -10,14 +10,14 @@ from collections.abc import Callable
 import structlog
 from confluent_kafka import KafkaException, Message, TopicPartition
 
-from a2ing.kafka import checkpoints
-from a2ing.kafka.checkpoints import Checkpoint, Manifest
 from a2ing.kafka.clients import ADMIN_TIMEOUT_SECONDS, Clients
-from a2ing.kafka.replica import Replica
 from a2ing.kafka.writer import Writer
 from a2ing.metrics import Metrics
-from a2ing.processing import journal
 from a2ing.processing.records import Outgoing
+from a2ing.state import journal
+from a2ing.worker import checkpoints
+from a2ing.worker.checkpoints import Checkpoint, Manifest
+from a2ing.worker.replica import Replica
 
 # Checkpoint early once replaying the journal would take this long, so that restores stay short.
 _MAX_REPLAY_SECONDS = 2

@@ -1,0 +1,1 @@
+"""What all workers share: labels, requests, the journal, and their stored formats."""

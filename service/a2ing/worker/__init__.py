@@ -1,0 +1,1 @@
+"""One worker of the service: its loop, its copy of the state, and checkpoints."""
