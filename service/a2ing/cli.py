@@ -17,10 +17,14 @@ COMMANDS = {
     "send": ("send", "files", "Produce a file's rows as features or labelled examples."),
     "run": ("run", "files", "Classify a file without Kafka."),
     "evaluate": ("evaluate", "evaluate", "Measure methods on a labelled file."),
-    "status": ("status", None, "Show a deployment's classes, requests and lag."),
+    "doctor": ("doctor", None, "Check that Kafka and the input suit the service."),
+    "status": ("status", None, "Show a deployment's accuracy, classes, requests and lag."),
+    "explain": ("explain", None, "Show why a record gets its prediction."),
+    "labels": ("labels", None, "List the labels in force."),
+    "revert": ("revert", None, "Undo the answers, renames and merges of a period."),
     "export": ("export", None, "Save a deployment's model and answers to a file."),
     "import": ("import_", None, "Load a saved model into a deployment."),
-    "rebuild": ("rebuild", None, "Make a new model from the archived answers."),
+    "rebuild": ("rebuild", None, "Make a new model from the stored labels."),
     "schema": ("schema", None, "Print the JSON Schema of a topic's messages."),
 }
 _LONG_RUNNING = ("serve", "console")

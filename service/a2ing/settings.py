@@ -27,9 +27,18 @@ class Settings:
     kafka: dict[str, str] = field(default_factory=dict, repr=False)  # may hold secrets
     renamed_topics: dict[str, str] = field(default_factory=dict)
     format: str = "msgpack"
+    # The registry client's properties, with "url"; empty without a registry. May hold secrets.
+    schema_registry: dict[str, str] = field(default_factory=dict, repr=False)
+    id_field: str = "id"
+    text_field: str = "text"
+    vector_field: str = "vector"
+    keep_meta: bool = True
+    replication_factor: int | None = None
     # Only the model settings that the operator gave: the rest follow the stored model.
     model: dict[str, Any] = field(default_factory=dict)
+    target_accuracy: float = 0.95
     label_budget: float = 0.1
+    labels_per_day: int | None = None
     max_pending: int = 500
     request_ttl_seconds: float = 24 * 3600
     min_labels: int = 0

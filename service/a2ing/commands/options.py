@@ -6,22 +6,26 @@ import inspect
 import math
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import astuple
-from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from a2ing.errors import UserError
+from a2ing.kafka.properties import (
+    KAFKA_PREFIX,
+    REGISTRY_PREFIX,
+    kafka_properties,
+    registry_properties,
+)
 from a2ing.learning import METHODS, METRICS, Learner
 from a2ing.learning.settings import parse_options
-from a2ing.messages.formats import FORMATS
 from a2ing.messages.vectors import MAX_DIMENSION
 from a2ing.settings import TOPIC_ROLES, Settings
 
-KAFKA_PREFIX = "A2ING_KAFKA_"
-_FROM_FILE = ".file"
+_LOCAL_BROKER = "localhost:9092"
 _DEFAULTS = Settings()
 
 
@@ -39,6 +43,12 @@ def _topic_name(_: click.Context, __: click.Parameter, name: str | None) -> str 
     return name
 
 
+def _dotted_path(_: click.Context, __: click.Parameter, path: str) -> str:
+    if not all(path.split(".")):
+        raise click.BadParameter("give a field's name, or a dotted path such as ticket.body.")
+    return path
+
+
 def _option(name: str, kind: Any, text: str, *aliases: str, **more: Any) -> click.Option:
     if hasattr(Settings, name):
         more["default"] = getattr(_DEFAULTS, name)
@@ -54,7 +64,7 @@ DEPLOYMENT = [
         str,
         "Brokers, as host:port,host:port.",
         "--bootstrap-servers",
-        default="localhost:9092",
+        default=_LOCAL_BROKER,
     ),
     click.Option(
         ["--kafka", "-X", "properties"],
@@ -63,7 +73,25 @@ DEPLOYMENT = [
         help="Any librdkafka property, also set by A2ING_KAFKA_<PROPERTY>. Add .file (_FILE) to "
         "its name to read the value from a file.",
     ),
-    _option("format", click.Choice(list(FORMATS)), "Encoding of messages, in and out."),
+    _option("format", click.Choice(["msgpack", "json", "avro"]), "Encoding of messages."),
+    _option("schema_registry_url", str, "Read framed Avro, Protobuf and JSON by their schema."),
+    click.Option(
+        ["--schema-registry", "registry_properties"],
+        multiple=True,
+        metavar="PROPERTY=VALUE",
+        help="A property of the registry's client, also set by A2ING_SCHEMA_REGISTRY_<PROPERTY>. "
+        "Add .file (_FILE) to its name to read the value from a file.",
+    ),
+    *(
+        _option(f"{part}_field", str, f"Dotted path of a record's {part}.", callback=_dotted_path)
+        for part in ("id", "text", "vector")
+    ),
+    _option("keep_meta", click.BOOL, "Whether the label store keeps each record's meta."),
+    _option(
+        "replication_factor",
+        click.IntRange(1, 32767),
+        "Replicas of a new topic. Unset: the cluster's default, raised to 3 if it has 3 brokers.",
+    ),
     _option("startup_timeout_seconds", _Number(1, 3600), "How long to wait for a broker."),
     *(
         _option(f"{role}_topic", str, "Rename this topic.", callback=_topic_name)
@@ -72,6 +100,13 @@ DEPLOYMENT = [
 ]
 
 MODEL = [
+    _option(
+        "encoder",
+        str,
+        "vector, words, fields, or the Hugging Face name or folder of a sentence embedding "
+        "model; a new model uses vector.",
+    ),
+    _option("fields", str, "For the fields encoder, as duration,bytes.sent,protocol:category."),
     _option("dimension", click.IntRange(1, MAX_DIMENSION), "Length of a vector."),
     _option("method", click.Choice(METHODS), "Learning method; a new model uses a2ing."),
     _option("metric", click.Choice(METRICS), "Distance; a new model uses euclidean."),
@@ -80,8 +115,19 @@ MODEL = [
     _option("method_options", str, "The method's own options, as OPTION=VALUE,..."),
 ]
 
+# For the commands that predict or report, besides the service.
+TARGET = [
+    _option(
+        "target_accuracy",
+        _Number(0, 1, min_open=True, max_open=True),
+        "The share of sure predictions that must be right.",
+    ),
+]
+
 SERVICE = [
+    *TARGET,
     _option("label_budget", _Number(0, 1), "Ceiling on the share of records asked about."),
+    _option("labels_per_day", click.IntRange(0), "Ceiling on requests a day, over all workers."),
     _option("max_pending", click.IntRange(0, 100_000), "Ceiling on unanswered requests."),
     _option("request_ttl_seconds", _Number(1, 30 * 86400), "When a request gives up its slot."),
     _option("min_labels", click.IntRange(0), "Hold features back until this many labels exist."),
@@ -123,18 +169,37 @@ def _settings(values: dict[str, Any]) -> Settings:
         return {name: value for name, value in taken.items() if value is not None}
 
     _refuse_misspelt(os.environ)
-    servers = f"bootstrap.servers={values.pop('kafka_bootstrap_servers')}"
-    kafka = kafka_properties(os.environ, [servers, *values.pop("properties")])
+    servers = _if_flag(values, "kafka_bootstrap_servers", "bootstrap.servers")
+    kafka = kafka_properties(os.environ, [*servers, *values.pop("properties")])
+    if not kafka.get("bootstrap.servers"):
+        kafka["bootstrap.servers"] = kafka.pop("metadata.broker.list", _LOCAL_BROKER)
+    url = _if_flag(values, "schema_registry_url", "url")
+    registry = registry_properties(os.environ, [*url, *values.pop("registry_properties")])
+    if not registry.get("url"):
+        registry = {}
+        if values["format"] == "avro":
+            raise UserError(
+                "the format avro needs a schema registry; set A2ING_SCHEMA_REGISTRY_URL"
+            )
     renamed = take(TOPIC_ROLES, "_topic")
     model = take(str(option.name) for option in MODEL)
     options = parse_options(model.pop("method_options", ""))
     for name in options.keys() & inspect.signature(Learner).parameters.keys():
         raise UserError(f"{name} is not an option of a method; remove it from A2ING_METHOD_OPTIONS")
     model |= options
-    settings = Settings(kafka=kafka, renamed_topics=renamed, model=model, **values)
+    settings = Settings(
+        kafka=kafka, schema_registry=registry, renamed_topics=renamed, model=model, **values
+    )
     if len(set(astuple(settings.topics))) < len(TOPIC_ROLES):
         raise UserError("two A2ING_*_TOPIC settings name the same topic; give each its own")
     return settings
+
+
+def _if_flag(values: dict[str, Any], option: str, property_name: str) -> list[str]:
+    """As a variable it is read with the other properties, and may come from a file like them."""
+    value = values.pop(option)
+    source = click.get_current_context().get_parameter_source(option)
+    return [f"{property_name}={value}"] if source is ParameterSource.COMMANDLINE else []
 
 
 def _refuse_misspelt(environment: Iterable[str]) -> None:
@@ -142,33 +207,9 @@ def _refuse_misspelt(environment: Iterable[str]) -> None:
     known = [
         str(option.name).upper() for option in (*DEPLOYMENT, *MODEL, *SERVICE) if option.envvar
     ]
+    open_ended = (KAFKA_PREFIX, REGISTRY_PREFIX)
     for variable in environment:
         name = variable.removeprefix("A2ING_")
-        if name != variable and name not in known and not variable.startswith(KAFKA_PREFIX):
+        if name != variable and name not in known and not variable.startswith(open_ended):
             for meant in difflib.get_close_matches(name, known, n=1, cutoff=0.8):
                 raise UserError(f"there is no setting {variable}; did you mean A2ING_{meant}?")
-
-
-def kafka_properties(environment: Mapping[str, str], assignments: Iterable[str]) -> dict[str, str]:
-    given = [
-        (variable.removeprefix(KAFKA_PREFIX).lower().replace("_", "."), value)
-        for variable, value in environment.items()
-        if variable.startswith(KAFKA_PREFIX)
-    ]
-    for assignment in assignments:
-        name, equals, value = assignment.partition("=")
-        if not equals:
-            raise UserError("--kafka takes PROPERTY=VALUE, such as security.protocol=SSL")
-        given.append((name, value))
-    return dict(_read_property(name, value) for name, value in given)
-
-
-def _read_property(name: str, value: str) -> tuple[str, str]:
-    if not name.endswith(_FROM_FILE):
-        return name, value
-    try:
-        return name.removesuffix(_FROM_FILE), Path(value).read_text().rstrip("\r\n")
-    except (OSError, UnicodeDecodeError) as error:
-        # The value is left out: it may be the secret itself, given by mistake.
-        cause = error.strerror if isinstance(error, OSError) else "it is not text"
-        raise UserError(f"cannot read the file named by the setting {name}: {cause}") from None

@@ -11,6 +11,7 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, Producer
 from confluent_kafka.admin import AdminClient
 
 from a2ing.errors import UserError
+from a2ing.kafka.properties import variable_for
 from a2ing.settings import Settings
 
 MAX_MESSAGE_BYTES = 1_000_000
@@ -142,7 +143,3 @@ class Clients:
         if now - self._logged_at.get(error.code(), -60) >= 30:
             self._logged_at[error.code()] = now
             log.warning("kafka client error", error=error.str())
-
-
-def variable_for(kafka_property: str) -> str:
-    return "A2ING_KAFKA_" + kafka_property.upper().replace(".", "_")
