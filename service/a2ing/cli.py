@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from a2ing.errors import UserError
+from a2ing.errors import Unavailable, UserError
 
 # name: (module in a2ing.commands, the extra that it needs, summary)
 COMMANDS = {
@@ -62,7 +62,7 @@ class LazyGroup(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise
-        except (UserError, OSError) as error:
+        except (UserError, Unavailable, OSError) as error:
             raise click.ClickException(str(error)) from error
 
 

@@ -11,3 +11,10 @@ class UnreadableState(UserError):
 
 class UnknownFormatVersion(UserError):
     """Stored bytes are intact but come from a later release, so falling back would lose data."""
+
+
+class Unavailable(Exception):
+    """A service that records depend on does not answer. Nothing is wrong with them: try again.
+
+    Not a UserError, so that no handler of bad input turns it into a dead letter.
+    """

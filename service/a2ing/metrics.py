@@ -20,6 +20,7 @@ _COUNTERS: dict[str, tuple[str, str, tuple[str, ...]]] = {
     "transactions": ("Transactions ended.", "outcome", ("committed", "failed")),
     "skipped_offsets": ("Input offsets that Kafka deleted before they were read.", "", ()),
     "checkpoints": ("Checkpoints attempted by this worker.", "outcome", ("written", "failed")),
+    "truncations": ("Attempts to delete the logs' old part.", "outcome", ("done", "failed")),
     "model_reloads": ("Times that this worker swapped its model for a checkpoint.", "", ()),
     "journal_bytes": ("Bytes of journal applied.", "", ()),
     "journal_apply_seconds": ("Time spent applying the journal.", "", ()),

@@ -23,11 +23,11 @@ from a2ing.settings import Settings
 from a2ing.state import journal
 from a2ing.state.pinning import mismatch
 from a2ing.state.shared import SharedState
+from a2ing.worker.assignment import Assignment
 from a2ing.worker.checkpointer import Checkpointer
 from a2ing.worker.monitor import Health, StateGauges, blockage_meter, lag_meter, stall_guard
 from a2ing.worker.replica import Replica
 from a2ing.worker.request_finder import RequestFinder
-from a2ing.worker.shift import Shift
 
 _JOURNAL_SLICE_SECONDS = 0.05
 _RETRY_SECONDS = 0.25
@@ -58,7 +58,7 @@ class Worker:
         self._gauges = StateGauges(self.metrics)
         self._transactions: Transactions | None = None
         self._inputs: Inputs | None = None
-        self._shift: Shift | None = None  # none while this worker has no partitions
+        self._assignment: Assignment | None = None  # none while this worker has no partitions
 
     def stop(self) -> None:
         """Have `run` commit what it has and return."""
@@ -94,7 +94,7 @@ class Worker:
         try:
             state = self._replica.catch_up() or self._found()
         except Blocked:
-            # Only a member can end a hanging transaction, and its shift catches up first.
+            # Only a member can end a hanging transaction, and its assignment catches up first.
             if self._replica.state is None:
                 raise
             state = self._replica.state
@@ -130,19 +130,19 @@ class Worker:
         state: SharedState | None = None
         while True:
             self._pulse()
-            inputs.serve_rebalances(0 if self._shift else 0.05)
+            inputs.serve_rebalances(0 if self._assignment else 0.05)
             lagging = self._replica.follow(_JOURNAL_SLICE_SECONDS)
             if state is None or inputs.changed or state is not self._replica.state:
-                previous, state = state, self._begin_shift(inputs)
+                previous, state = state, self._begin_assignment(inputs)
                 if previous and previous is not state:
                     self._note_reload(state)
             self._gauges.refresh(state)
-            self.metrics.holding.set(self._shift is not None and self._shift.holding)
+            self.metrics.holding.set(self._assignment is not None and self._assignment.holding)
             self.metrics.journal_position.set(self._replica.position)
-            if self._shift:
-                self._shift.cycle(lagging)
+            if self._assignment:
+                self._assignment.cycle(lagging)
 
-    def _begin_shift(self, inputs: Inputs) -> SharedState:
+    def _begin_assignment(self, inputs: Inputs) -> SharedState:
         self.health.interrupted()
         self._abandon()
         if inputs.assigned:
@@ -152,7 +152,7 @@ class Worker:
         state = self._replica.state
         assert state is not None
         if self._transactions:
-            self._shift = Shift(
+            self._assignment = Assignment(
                 self._clients, inputs, self._transactions, state, self._finder, self.metrics
             )
         self.metrics.keeper.set(inputs.is_keeper)
@@ -202,7 +202,7 @@ class Worker:
             self._pulse()
 
     def _abandon(self) -> None:
-        transactions, self._transactions, self._shift = self._transactions, None, None
+        transactions, self._transactions, self._assignment = self._transactions, None, None
         if transactions:
             transactions.abandon()
 
@@ -212,8 +212,8 @@ class Worker:
         self.metrics.count("journal_apply_seconds", amount=seconds)
         self._finder.note(entry)
         self._checkpointer.note(record, entry, seconds)
-        if self._shift:
-            self._shift.note_applied(record)
+        if self._assignment:
+            self._assignment.note_applied(record)
 
     def _is_keeper(self) -> bool:
         return self._inputs is not None and self._inputs.is_keeper

@@ -1,6 +1,6 @@
-"""The service loop's cycle, for as long as the assignment, the model and the producer hold.
+"""The service loop's cycle, for as long as the partitions, the model and the producer hold.
 
-When one of them changes, the worker drops the shift and starts another from what Kafka has
+When one of them changes, the worker drops the assignment and starts another from what Kafka has
 committed. That one way of recovering serves rebalances, reloads and every failed transaction.
 """
 
@@ -29,7 +29,7 @@ _LATENCY_SAMPLING = 100
 _PROPOSALS = (journal.Asked, journal.Sighted, journal.SelfTaught)
 
 
-class Shift:
+class Assignment:
     def __init__(
         self,
         clients: Clients,
