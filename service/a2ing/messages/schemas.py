@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 MAX_ID_LENGTH = 1024
+MAX_NAME_LENGTH = 256
 MAX_META_BYTES = 64 * 1024
 MAX_META_DEPTH = 16
 MAX_KEY_AND_HEADER_BYTES = 64 * 1024
@@ -13,6 +14,7 @@ MAX_RECORD_BYTES = 1024 * 1024
 RecordId = (
     Annotated[str, Meta(max_length=MAX_ID_LENGTH)] | Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
 )
+Reference = Annotated[str, Meta(max_length=MAX_ID_LENGTH)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 
 
@@ -27,22 +29,32 @@ WireVector = list[float] | bytes | SparseVector
 
 
 class Feature(Struct, gc=False, omit_defaults=True):
-    """A record to classify."""
+    """A record to classify: a `vector`, a `text`, or its own fields, as the encoder needs."""
 
-    vector: WireVector
+    vector: WireVector | None = None
     id: RecordId | None = None
     meta: Any = None
+    text: str | None = None
 
 
 class Label(Struct, omit_defaults=True):
-    """An answer {request_id, label}, an example {id?, vector, label}, or {rename, to}."""
+    """An answer {request_id or ref, label or junk}, an example, or {rename, to}.
 
-    label: str | int | UnsetType | None = UNSET
-    request_id: Annotated[str, Meta(max_length=MAX_ID_LENGTH)] | None = None
+    An example is a record as on the features topic, with a label. Its fields may stand in `record`.
+    """
+
+    label: str | int | float | bool | UnsetType | None = UNSET
+    request_id: Reference | None = None
     id: RecordId | None = None
     vector: WireVector | None = None
-    rename: str | int | None = None
-    to: str | int | None = None
+    rename: str | int | float | bool | None = None
+    to: str | int | float | bool | None = None
+    ref: Reference | None = None
+    junk: bool = False
+    by: Annotated[str, Meta(max_length=MAX_NAME_LENGTH)] | None = None
+    text: str | None = None
+    record: dict[str, Any] | None = None
+    meta: Any = None
 
 
 class Prediction(Struct, gc=False):
@@ -56,6 +68,9 @@ class Prediction(Struct, gc=False):
     cluster: int | None
     request_id: str | None
     model_version: int
+    sure: bool = False
+    junk: bool = False
+    ref: str | None = None
 
 
 class Candidate(Struct):
@@ -74,6 +89,8 @@ class LabelRequest(Struct):
     meta: Any
     vector: WireVector
     expires_at: float
+    record: Any = None
+    ref: str | None = None
 
 
 class Example(Struct):

@@ -58,6 +58,8 @@ def admit(records: Sequence[Record], format: Format, dimension: int, outbox: Out
                 _check_envelope(key, headers or [])
             if feature.meta is not None:
                 check_meta(feature.meta, format)
+            if feature.vector is None:
+                raise UserError("the record has no `vector`")
             packed.append(pack(feature.vector, dimension))
         except UserError as error:
             outbox.refuse(record, "features", error)
