@@ -45,7 +45,7 @@ def unpack(data: bytes) -> Tree:
             f"{FORMAT_VERSION}; upgrade a2ing"
         )
     try:
-        tree = msgpack.unpackb(body, ext_hook=_unpack_array)
+        tree = msgpack.unpackb(body, ext_hook=_unpack_array, strict_map_key=False)
     except (ValueError, TypeError, SyntaxError) as error:
         raise UnreadableState(f"its content is malformed ({error})") from error
     if not isinstance(tree, dict):

@@ -14,6 +14,7 @@ from a2ing.errors import UnreadableState
 from a2ing.messages import vectors
 from a2ing.messages.schemas import Example
 from a2ing.messages.vectors import Vector
+from a2ing.state.positions import Position
 
 # An entry fits one Kafka message, and applying it does not hold up the loop for long.
 _MAX_ROWS = 100
@@ -95,6 +96,13 @@ class Announced(Struct, tag="announced"):
     event_ids: list[str]
 
 
+class Consumed(Struct, tag="consumed"):
+    """The topic that has this role was read up to `position`."""
+
+    role: str
+    position: Position
+
+
 class Snapshot(Struct, tag="snapshot"):
     """The state just after this entry is the next checkpoint."""
 
@@ -126,6 +134,7 @@ Entry = (
     | Renamed
     | Released
     | Announced
+    | Consumed
     | Snapshot
     | Checkpointed
     | Replaced

@@ -14,8 +14,9 @@ from a2ing.learning import Learner
 from a2ing.messages import vectors
 from a2ing.messages.schemas import Event, Example
 from a2ing.messages.vectors import Matrix, Vector
-from a2ing.state import journal
+from a2ing.state import journal, positions
 from a2ing.state.journal import Answer, Entry, Request
+from a2ing.state.positions import Position
 
 _EXAMPLES_PER_EVENT = 5
 
@@ -34,6 +35,7 @@ class Ledger(Struct):
     labels_learned: int = 0
     pending: dict[str, Request] = field(default_factory=dict)
     unannounced: dict[str, Event] = field(default_factory=dict)
+    inputs: dict[str, Position] = field(default_factory=dict)
     checkpoint: journal.Checkpointed | None = None
 
 
@@ -76,6 +78,8 @@ class SharedState:
                 if entry.generation == ledger.generation:
                     ledger.checkpoint = entry
                 return
+            case journal.Consumed(role, position):
+                positions.advance(ledger.inputs, role, position)
             case journal.Asked(requests):
                 self._open(requests)
             case journal.Released(request_ids):

@@ -74,8 +74,9 @@ class Replacement:
             state = readable_state(self._replica, position)
             on_failure.pop_all()
         ledger = state.ledger if state else Ledger()
+        inputs = {role: at for role, at in ledger.inputs.items() if role in ("features", "labels")}
         self._ledger = structs.replace(
-            ledger, generation=generation, position=position, checkpoint=None
+            ledger, generation=generation, position=position, inputs=inputs, checkpoint=None
         )
         return self
 

@@ -53,6 +53,11 @@ class Replica:
         except IndexError:  # other threads ask too, so testing first would not do
             return self.reader.positions.get(0, 0)
 
+    @property
+    def trained_position(self) -> int:
+        """The model that judges has learned all that the journal holds before this offset."""
+        return self.position
+
     def reload_soon(self) -> None:
         self._stale = True
 
