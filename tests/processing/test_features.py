@@ -72,7 +72,7 @@ def test_only_tracing_headers_are_passed_on():
     [
         (FakeRecord({"vector": GOOD}, b"k" * 70_000), "key and tracing headers"),
         (FakeRecord({"vector": GOOD}, None, [("baggage", b"")] * 9000), "key and tracing headers"),
-        (FakeRecord({"vector": GOOD}, None, [("content-type", b"text/xml")]), "content-type"),
+        (FakeRecord(b"<vector/>", None, [("content-type", b"text/xml")]), "not valid JSON"),
         (FakeRecord(b'{"vector":[1,2,3,4],"meta":%s}' % (b"9" * 30), None, AS_JSON), "meta"),
         (FakeRecord(b"\0" * 2_000_000), "limit is 1048576"),
     ],

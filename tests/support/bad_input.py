@@ -46,7 +46,7 @@ _BAD_ANYWHERE = {
     "null value": (None, "null"),
     "no bytes": (b"", "truncated"),
     "truncated": (msgpack.packb({"vector": GOOD, "label": "a"})[:-5], "truncated"),
-    "json": (json.dumps({"vector": GOOD, "label": "a"}).encode(), "in msgpack"),
+    "truncated json": (json.dumps({"vector": GOOD, "label": "a"}).encode()[:-1], "valid"),
     "not a map": (msgpack.packb(GOOD), "Expected `object`"),
     "bottomless": (b"\x81\xa4meta" + b"\x91" * 200_000, "nested too deeply"),
     "boastful length": (b"\x81\xa6vector\xdd\xff\xff\xff\xff", "truncated"),

@@ -7,7 +7,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from a2ing.encoders.base import MAX_TEXT_LENGTH, Encoder, ModelUnavailable, VectorEncoder
+from a2ing.encoders.base import MAX_TEXT_LENGTH, Encoder, VectorEncoder
 from a2ing.encoders.fields import Field, FieldsEncoder, format_fields, parse_fields
 from a2ing.encoders.words import WordsEncoder
 from a2ing.errors import UserError
@@ -16,7 +16,6 @@ __all__ = [
     "MAX_TEXT_LENGTH",
     "Encoder",
     "Field",
-    "ModelUnavailable",
     "format_fields",
     "load",
     "parse_fields",

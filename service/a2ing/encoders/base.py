@@ -15,10 +15,6 @@ MAX_TEXT_LENGTH = 10_000
 Floats = NDArray[np.float32]
 
 
-class ModelUnavailable(ConnectionError):
-    """A sentence model cannot be fetched now. Nothing is wrong with the settings or the input."""
-
-
 class Encoder(ABC):
     """A fixed function from records to vectors: it learns nothing and keeps no state."""
 

@@ -164,7 +164,9 @@ def _category(value: Any) -> str:
         return "true" if value else "false"
     if isinstance(value, Real | Decimal):
         return str(whole if (whole := int(value)) == value else value)  # type: ignore[arg-type]
-    if isinstance(value, date | time | UUID):
+    if isinstance(value, date | time):
+        return value.isoformat().replace("+00:00", "Z")
+    if isinstance(value, UUID):
         return str(value)
     raise ValueError("a category is a text, a number or a boolean, or a list of those")
 

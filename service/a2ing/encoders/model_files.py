@@ -9,8 +9,7 @@ from typing import Any
 import huggingface_hub
 from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError
 
-from a2ing.encoders.base import ModelUnavailable
-from a2ing.errors import UserError
+from a2ing.errors import Unavailable, UserError
 
 _GRAPHS = ("onnx/model.onnx", "model.onnx")
 _CONFIGURATION = (
@@ -57,7 +56,7 @@ def find(name: str) -> ModelFiles:
     try:
         # The cache comes first, so that a restart needs no network.
         return _read(name, *_fetch(name, from_cache=True))
-    except (UserError, ModelUnavailable):
+    except (UserError, Unavailable):
         return _read(name, *_fetch(name, from_cache=False))
 
 
@@ -80,7 +79,7 @@ def _fetch(name: str, from_cache: bool) -> list[Path]:
             "gated model needs HF_TOKEN"
         ) from None
     except Exception as error:  # the hub's errors, and those of whichever HTTP library it uses
-        raise ModelUnavailable(f"cannot download the model {name}: {error}") from error
+        raise Unavailable(f"cannot download the model {name}: {error}") from error
 
 
 def _read(name: str, folder: Path, graph_folder: Path) -> ModelFiles:

@@ -1,60 +1,159 @@
-"""The two encodings of public messages."""
+"""How messages become bytes, and bytes messages.
+
+Outputs are written in the deployment's format. An input's first byte says which it is in: a map
+starts differently in msgpack, in JSON and behind a Schema Registry's prefix.
+"""
 
 import functools
+import json
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 
 from a2ing.errors import UserError
 from a2ing.messages.schemas import MAX_RECORD_BYTES
+from a2ing.settings import Settings, Topics
+
+if TYPE_CHECKING:
+    from a2ing.messages.registry import Registry
 
 Header = tuple[str, bytes | None]
+Headers = Iterable[Header] | None
 Message = TypeVar("Message")
+
+SCHEMA_ID_HEADER = "__value_schema_id"
+DECODING_ERRORS = (ValueError, OverflowError, TypeError, RecursionError)
+_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+_PREFIX_LENGTHS = {b"\x00": 5, b"\x01": 17}
 
 
 @dataclass(frozen=True)
 class Format:
     name: str
     encode: Callable[[Any], bytes]
-    _decoder_for: Callable[[type], Any]
+    registry: "Registry | None" = None
 
     @property
     def header(self) -> Header:
         return "content-type", f"application/{self.name}".encode()
 
-    def decode(self, value: bytes | None, kind: type[Message]) -> Message:
-        if value is None:
-            raise UserError("the record's value is null")
-        if len(value) > MAX_RECORD_BYTES:
-            raise UserError(f"the record has {len(value)} bytes; the limit is {MAX_RECORD_BYTES}")
-        try:
-            message: Message = self._decoder_for(kind).decode(value)
-        except RecursionError:
-            raise UserError("the record is nested too deeply") from None
-        except (ValueError, OverflowError, TypeError) as error:
+    @property
+    def plain(self) -> "Format":
+        """The format in which commands write inputs, whose Avro schemas are their owners'."""
+        return FORMATS.get(self.name, MSGPACK)
+
+    def read(self, value: bytes | None, headers: Headers, kind: type[Message]) -> Message:
+        """A message in any format. Raises `Unavailable` while the registry does not answer."""
+        return convert(self.parse(value, headers), kind)
+
+    def parse(self, value: bytes | None, headers: Headers) -> Any:
+        """A value in any format as plain data, without Kafka Connect's envelope."""
+        value = check_size(value)
+        if not (framing := schema_id_of(value, headers)):
+            return unwrapped(parse_plain(value))
+        if self.registry is None:
             raise UserError(
-                f"not a valid {kind.__name__.lower()} message in {self.name}: {error}"
-            ) from None
+                "the value starts as a Schema Registry's do (Avro, Protobuf or JSON Schema); "
+                "set A2ING_SCHEMA_REGISTRY_URL to read it"
+            )
+        return self.registry.decode(*framing)
+
+    def decode(self, value: bytes | None, kind: type[Message]) -> Message:
+        try:
+            message: Message = _decoder(self.name, kind).decode(check_size(value))
+        except DECODING_ERRORS as error:
+            raise UserError(f"not a valid message in {self.name}: {error}") from None
         return message
 
 
-MSGPACK = Format(
-    "msgpack", msgspec.msgpack.Encoder().encode, functools.cache(msgspec.msgpack.Decoder)
-)
-JSON = Format("json", msgspec.json.Encoder().encode, functools.cache(msgspec.json.Decoder))
-FORMATS = {format.name: format for format in (MSGPACK, JSON)}
+@functools.cache
+def _decoder(name: str, kind: type) -> Any:
+    return getattr(msgspec, name).Decoder(kind)
 
 
-def format_of(headers: Iterable[Header] | None, default: Format) -> Format:
-    """The format that a record's content-type header names, if it has one."""
+def format_of(headers: Headers, default: Format) -> Format:
     for name, value in headers or ():
         if value and name.lower() == "content-type":
             for format in FORMATS.values():
                 if format.name.encode() in value.lower():
                     return format
-            raise UserError(
-                f"unknown content-type {value[:80]!r}; use application/json or application/msgpack"
-            )
+            raise UserError(f"unknown content-type {value[:80]!r}")
     return default
+
+
+MSGPACK = Format("msgpack", msgspec.msgpack.Encoder().encode)
+JSON = Format("json", msgspec.json.Encoder().encode)
+FORMATS = {format.name: format for format in (MSGPACK, JSON)}
+
+
+def format_for(settings: Settings) -> Format:
+    """The deployment's format, with its registry if it has one."""
+    if not settings.schema_registry:
+        return FORMATS[settings.format]
+    return _with_registry(settings.format, tuple(settings.schema_registry.items()), settings.topics)
+
+
+@functools.cache  # one client, and one cache of schemas, for the whole process
+def _with_registry(name: str, properties: tuple[tuple[str, str], ...], topics: Topics) -> Format:
+    try:
+        from a2ing.messages.avro import AvroWriter
+        from a2ing.messages.registry import Registry
+    except ImportError as error:
+        raise UserError(
+            f"a Schema Registry needs the extra `registry`: pip install 'a2ing[registry]' ({error})"
+        ) from None
+    registry = Registry(dict(properties))
+    if name == "avro":
+        return Format(name, AvroWriter(registry, topics).encode, registry)
+    return replace(FORMATS[name], registry=registry)
+
+
+def check_size(value: bytes | None) -> bytes:
+    if value is None:
+        raise UserError("the record's value is null")
+    if len(value) > MAX_RECORD_BYTES:
+        raise UserError(f"the record has {len(value)} bytes; the limit is {MAX_RECORD_BYTES}")
+    return value
+
+
+def schema_id_of(value: bytes, headers: Headers) -> tuple[bytes, bytes] | None:
+    """Where a registry's serializer wrote the value: what names its schema, and the rest."""
+    for name, header in headers or ():
+        if name == SCHEMA_ID_HEADER and header:
+            value = header + value  # Protobuf's message indexes follow the id in either place
+            break
+    length = _PREFIX_LENGTHS.get(value[:1])
+    return (value[:length], value[length:]) if length and len(value) >= length else None
+
+
+def parse_plain(value: bytes) -> Any:
+    text = value.removeprefix(_BYTE_ORDER_MARK)
+    is_json = bool(text) and text[0] < 0x80
+    try:
+        return parse_json(text) if is_json else msgspec.msgpack.decode(value)
+    except RecursionError:
+        raise UserError("the record is nested too deeply") from None
+    except DECODING_ERRORS as error:
+        raise UserError(f"not valid {'JSON' if is_json else 'msgpack'}: {error}") from None
+
+
+def parse_json(text: bytes) -> Any:
+    try:
+        return msgspec.json.decode(text)
+    except msgspec.DecodeError:
+        return json.loads(text)  # reads NaN, which Python's own json module and Jackson write
+
+
+def unwrapped(data: Any) -> Any:
+    if type(data) is dict and len(data) == 2 and "payload" in data and "schema" in data:
+        return data["payload"]
+    return data
+
+
+def convert(data: Any, kind: type[Message]) -> Message:
+    try:
+        return msgspec.convert(data, kind)
+    except DECODING_ERRORS as error:
+        raise UserError(f"not a valid message: {error}") from None

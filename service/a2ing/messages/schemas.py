@@ -55,6 +55,15 @@ class Label(Struct, omit_defaults=True):
     text: str | None = None
     record: dict[str, Any] | None = None
     meta: Any = None
+    # Names a stored label, in place of `request_id` or `ref`.
+    key: Annotated[str, Meta(pattern=r"^[0-9]{1,19}$", max_length=19)] | None = None
+    # Preconditions: the label in force (null for none), and whether a rename is a merge.
+    was: str | UnsetType | None = UNSET
+    merge: bool | None = None
+    # Only `a2ing revert` sends this.
+    restores: Annotated[int, Meta(ge=0, le=2**63 - 1)] | None = None
+    # With a null label: this undoes an answer, and does not decline the request.
+    reopen: bool = False
 
 
 class Prediction(Struct, gc=False):

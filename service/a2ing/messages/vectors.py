@@ -41,7 +41,7 @@ def pack(vector: WireVector, dimension: int) -> Vector:
 def checked(vector: WireVector, dimension: int) -> Vector:
     """Check one vector's shape and values."""
     packed = pack(vector, dimension)
-    for cause in value_errors(stack([packed], dimension)).values():
+    for cause in value_errors(stack([packed], dimension), [vector]).values():
         raise UserError(cause)
     return packed
 
@@ -67,23 +67,46 @@ def _pack_sparse(vector: SparseVector, dimension: int) -> Vector:
 
 
 _TOO_LARGE = f"the vector holds a value whose magnitude is above the limit of {MAX_MAGNITUDE:g}"
+# Magnitudes as bit patterns, which sort as the numbers do, with infinity and NaN above them.
+_LARGEST = np.float32(MAX_MAGNITUDE).view(np.uint32)
+# A round number ends in a zero byte, which in the wrong byte order makes it smaller than this.
+_VANISHING = np.uint32(2**24)
+_WRONG_BYTE_ORDER = (
+    "the vector's bytes seem to be big-endian, which is Java's default byte order; "
+    "send little-endian float32, as with ByteBuffer.order(ByteOrder.LITTLE_ENDIAN)"
+)
 
 
-def value_errors(matrix: Matrix) -> dict[int, str]:
-    """What is wrong with each row that holds a value the learner would refuse."""
+def value_errors(matrix: Matrix, as_sent: Sequence[WireVector]) -> dict[int, str]:
+    """What is wrong with each row that the learner would refuse, or that has swapped bytes."""
     sparse = scipy.sparse.issparse(matrix)
     values = matrix.data if sparse else matrix.ravel()
-    if not values.size or -MAX_MAGNITUDE <= values.min() <= values.max() <= MAX_MAGNITUDE:
+    magnitudes = values.view(np.uint32) & np.uint32(2**31 - 1)
+    largest = magnitudes.max(initial=0)
+    magnitudes -= np.uint32(1)  # zero wraps around, out of the minimum's way
+    if largest <= _LARGEST and magnitudes.min(initial=_VANISHING) >= _VANISHING:
         return {}
-    places = np.flatnonzero(~(np.abs(values) <= MAX_MAGNITUDE))
-    rows = (
-        np.searchsorted(matrix.indptr, places, "right") - 1 if sparse else places // matrix.shape[1]
-    )
-    rows, first = np.unique(rows, return_index=True)
-    return {
-        row: _value_error(value)
-        for row, value in zip(rows.tolist(), values[places[first]], strict=True)
-    }
+
+    def first_in_each_row(mask: Any) -> dict[int, float]:
+        places = np.flatnonzero(mask)
+        starts = matrix.indptr if sparse else np.arange(len(matrix)) * matrix.shape[1]
+        rows, first = np.unique(np.searchsorted(starts, places, "right") - 1, return_index=True)
+        return dict(zip(rows.tolist(), values[places[first]], strict=True))
+
+    refused = first_in_each_row((magnitudes >= _LARGEST) & (magnitudes < 2**31))
+    errors = {row: _value_error(value) for row, value in refused.items()}
+    for row in refused | first_in_each_row(magnitudes < _VANISHING):
+        if _is_ordinary_when_swapped(as_sent[row]):
+            errors[row] = "; ".join(filter(None, (errors.get(row), _WRONG_BYTE_ORDER)))
+    return dict(sorted(errors.items()))
+
+
+def _is_ordinary_when_swapped(vector: WireVector) -> bool:
+    if not isinstance(vector, bytes):
+        return False
+    sizes = np.abs(np.frombuffer(vector, ">f4"))
+    with np.errstate(invalid="ignore"):
+        return bool(np.all((sizes == 0) | ((sizes > 1e-12) & (sizes <= MAX_MAGNITUDE))))
 
 
 def _value_error(value: float) -> str:
@@ -109,7 +132,7 @@ def stack(vectors: Sequence[Vector], dimension: int) -> Matrix:
 
 def unstack(matrix: Matrix) -> list[Vector]:
     if not scipy.sparse.issparse(matrix):
-        return [row.tobytes() for row in np.asarray(matrix, "<f4")]
+        return list(map(np.ndarray.tobytes, np.asarray(matrix, "<f4")))
     rows = matrix.tocsr()
     indices, values = rows.indices.astype("<i4"), rows.data.astype("<f4")
     spans = map(slice, rows.indptr[:-1], rows.indptr[1:])
