@@ -77,6 +77,19 @@ def test_only_the_same_id_and_vector_is_a_correction(run, model):
     assert Learner.load(model).classes == {"p": 2, "r": 1}
 
 
+def test_equal_rows_of_one_file_are_evidence_however_far_apart(run, model):
+    text = "a,label\n" + "0,ok\n" * 3 + "5,other\n" * 300 + "0,fraud\n"
+    for _ in range(2):
+        run(text, "--label-column", "label")
+        assert Learner.load(model).classes == {"ok": 3, "other": 300, "fraud": 1}
+
+
+def test_a_later_file_corrects_a_row_without_an_id(run, model):
+    run("a,label\n0,ok\n5,other\n", "--label-column", "label")
+    run("a,label\n0,fraud\n", "--label-column", "label")
+    assert Learner.load(model).classes == {"fraud": 1, "other": 1}
+
+
 def test_columns_in_another_order_give_the_same_labels(run):
     run(SEED, "--label-column", "label")
     assert [row["label"] for row in run("b,a\n9,0\n0,9\n").rows] == ["up", "right"]

@@ -79,6 +79,14 @@ def test_records_without_a_label_go_to_the_features_topic(deploy, file):
     assert [each["id"] for each in deployment.read("features")] == ["data.csv:4"]
 
 
+def test_equal_rows_of_one_file_are_sent_as_separate_examples(deploy, file):
+    deployment = deploy(dimension=1)
+    repeated = file("a,label\n0,ok\n0,ok\n0,fraud\n5,other\n")
+    deployment.run("send", repeated, "--label-column", "label", "--by", "import")
+    sent = [(each.get("id"), each["by"]) for each in deployment.read("labels")]
+    assert sent == [(id, "import") for id in (None, "repeat-1", "repeat-2", None)]
+
+
 def test_a_file_larger_than_the_producers_queue_arrives_once(deploy, tmp_path):
     deployment = deploy(dimension=3, kafka_queue_buffering_max_messages=1000)
     X = np.random.default_rng(0).random((45_000, 3), np.float32)
@@ -168,4 +176,4 @@ def test_column_names_travel_through_import_and_export_without_extras(deploy, fi
 
 def test_a_missing_extra_is_named(deploy, file):
     result = run_without_extras(deploy(dimension=1), "send", file("a\n1\n"))
-    assert re.fullmatch(r"Error: .*needs the package pyarrow.*`files` extra.*\n", result.stderr)
+    assert re.fullmatch(r"Error: .*needs the package clevercsv.*`files` extra.*\n", result.stderr)

@@ -22,10 +22,14 @@ def read(tmp_path):
             parts = [getattr(batch, field) for batch in batches]
             return None if parts[0] is None else [item for part in parts for item in part]
 
-        dense = [b.X if isinstance(b.X, np.ndarray) else b.X.toarray() for b in batches]
-        assert {part.dtype for part in dense} == {np.dtype(np.float32)}
+        def rows(X):
+            if isinstance(X, list):
+                return X
+            assert X.dtype == np.float32
+            return (X if isinstance(X, np.ndarray) else X.toarray()).tolist()
+
         return SimpleNamespace(
-            X=np.concatenate(dense).tolist(),
+            X=[row for batch in batches for row in rows(batch.X)],
             labels=joined("labels"),
             ids=joined("ids"),
             meta=joined("meta"),

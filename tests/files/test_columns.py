@@ -7,7 +7,20 @@ TAUGHT = Layout(2, ("a", "b"))
 
 
 @pytest.mark.parametrize(
-    "name", ["id", "ID", "ticket_id", "userId", "index", "Unnamed: 0", "", "label", "Class", "y"]
+    "name",
+    [
+        "id",
+        "ID",
+        "rownames",
+        "ticket_id",
+        "userId",
+        "index",
+        "Unnamed: 0",
+        "",
+        "label",
+        "Class",
+        "y",
+    ],
 )
 def test_ids_and_labels_are_never_features(read, name):
     assert read(f"{name},a,b\n7,1,2\n9,3,4\n").X == [[1, 2], [3, 4]]
@@ -18,10 +31,10 @@ def test_features_with_similar_names_are_kept(read, header):
     assert read(f"{header}\n1,2\n").X == [[1, 2]]
 
 
-def test_columns_that_are_left_out_are_named(read, capsys):
+def test_the_columns_used_and_left_out_are_named(read, capsys):
     table = read("id,a,day,note,kind\n007,1,2024-01-05,fine,p\n", label_column="KIND")
     assert (table.X, table.ids, table.labels) == ([[1]], ["007"], ["p"])
-    assert capsys.readouterr().err == "Not used as features: 'day', 'note'\n"
+    assert capsys.readouterr().err == "Features: 'a'\nNot used as features: 'day', 'note'\n"
 
 
 @pytest.mark.parametrize("ids", [range(1, 21), [842302 - 917 * n * (-1) ** n for n in range(20)]])

@@ -74,6 +74,7 @@ def test_every_format_gives_the_same_records_in_whole_buffers(read, tmp_path, ki
     assert {len(batch) % ROW_STEP for batch in table.batches[:-1]} == {0}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["savetxt", "list parquet", "fortran npz"])
 def test_memory_does_not_grow_with_the_file(tmp_path, kind):
     def peak(rows):

@@ -38,12 +38,20 @@ _PARAMETERS = [
     click.argument(
         "path",
         metavar="FILE",
-        type=click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path),
+        type=click.Path(exists=True, allow_dash=True, path_type=Path),
     ),
     click.option(
         "--label-column",
         metavar="COLUMN",
         help="Where the labels are. A COLUMN is a name, a position from 0, `first` or `last`.",
+    ),
+    click.option(
+        "--exact-labels",
+        is_flag=True,
+        help="Labels that differ only in letter case or spacing are different classes.",
+    ),
+    click.option(
+        "--text-column", metavar="COLUMN", help="Where the text is, for an encoder that reads text."
     ),
     click.option("--id-column", metavar="COLUMN", help="Where the ids are, if not in `id`."),
     click.option(

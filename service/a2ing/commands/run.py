@@ -9,9 +9,10 @@ import click
 
 from a2ing.commands.file_options import file_options
 from a2ing.errors import UserError
-from a2ing.files import Batch, Layout, Source, open_batches
+from a2ing.files import FileBatch, Layout, Source, open_batches
 from a2ing.files.block import ROW_STEP
 from a2ing.files.predictions import PredictionWriter
+from a2ing.files.repeats import ExampleIds
 from a2ing.files.saved_model import SavedModel
 from a2ing.learning import METHODS, METRICS, Learner
 from a2ing.messages.vectors import unstack
@@ -54,6 +55,7 @@ def command(source: Source, model_path: Path, label_budget: float | None, **sett
         model.learner = Learner.from_model_state(state, label_budget, model.learner.settings.seed)
 
     tally: Counter[str] = Counter()
+    example_ids = ExampleIds()
     writer = PredictionWriter(sys.stdout.buffer)
     # Rows on the terminal would tear the bar.
     activity = None if sys.stdout.isatty() else "Learning" if learning else "Classifying"
@@ -61,7 +63,7 @@ def command(source: Source, model_path: Path, label_budget: float | None, **sett
         with open_batches(source, model.layout, activity=activity) as batches:
             for batch in batches:
                 model.layout = model.layout.completed_by(batch.layout)
-                _process(batch, model, writer, tally)
+                _process(batch, example_ids.of(batch), model, writer, tally)
         sys.stdout.buffer.flush()
     except BrokenPipeError:
         if learning:
@@ -97,7 +99,11 @@ def _open_model(path: Path, settings: dict[str, Any], learning: bool) -> SavedMo
 
 
 def _process(
-    batch: Batch, model: SavedModel, writer: PredictionWriter, tally: Counter[str]
+    batch: FileBatch,
+    example_ids: list[str | None],
+    model: SavedModel,
+    writer: PredictionWriter,
+    tally: Counter[str],
 ) -> None:
     ids = batch.ids_or_numbers()
     step = ROW_STEP if batch.labels else len(batch)
@@ -110,14 +116,14 @@ def _process(
             row: label for row, label in enumerate((batch.labels or [])[rows], start) if label
         }
         if labels:
-            model.learner.teach(batch.X[list(labels)], labels.values(), _keys(batch, list(labels)))
+            model.learner.teach(
+                batch.X[list(labels)], labels.values(), _keys(batch, example_ids, list(labels))
+            )
             model.version += len(labels)
             tally["learned"] += len(labels)
 
 
-def _keys(batch: Batch, rows: list[int]) -> list[int] | None:
+def _keys(batch: FileBatch, ids: list[str | None], rows: list[int]) -> list[int]:
     """As in the service, equal vectors with different ids are two examples, not a correction."""
-    if batch.ids is None or not any(ids := [batch.ids[row] for row in rows]):
-        return None
-    pairs = zip(ids, unstack(batch.X[rows]), strict=True)
-    return [key_of_example(id, vector, batch.X.shape[1]) for id, vector in pairs]
+    pairs = zip(rows, unstack(batch.X[rows]), strict=True)
+    return [key_of_example(ids[row], vector, batch.X.shape[1]) for row, vector in pairs]

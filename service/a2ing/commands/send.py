@@ -18,7 +18,6 @@ from a2ing.files.progress import progress_bar
 from a2ing.kafka import topics
 from a2ing.kafka.clients import ADMIN_TIMEOUT_SECONDS, Clients
 from a2ing.kafka.failures import explained
-from a2ing.messages.formats import FORMATS
 from a2ing.settings import Settings
 from a2ing.worker.replica import Replica
 
@@ -26,7 +25,8 @@ from a2ing.worker.replica import Replica
 @with_settings([each for each in MODEL + SERVICE if each.name in ("dimension", "partitions")])
 @click.command("send")
 @file_options
-def command(settings: Settings, source: Source) -> None:
+@click.option("--by", metavar="NAME", help="Who gave the labels, for `a2ing labels` and `revert`.")
+def command(settings: Settings, source: Source, by: str | None) -> None:
     """Produce the records of FILE to the features topic.
 
     With --label-column, records that have a label go to the labels topic, as examples to learn.
@@ -42,7 +42,7 @@ def command(settings: Settings, source: Source) -> None:
         existing = set(clients.admin.list_topics(timeout=ADMIN_TIMEOUT_SECONDS).topics)
         layout = expected = _expected_layout(clients, existing)
 
-        spool = Spool(file, source.path.name, FORMATS[settings.format])
+        spool = Spool(file, source.path.name, settings, by)
         # Made now, so that its producer connects while the file is being checked.
         delivery = Delivery(clients, spool)
         with open_batches(source, expected, activity="Checking") as batches:

@@ -2,17 +2,27 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
 # Also amounts that are not readable as they stand, such as $5, (2), 1,300.5 and 12 kg.
 _AMOUNT = re.compile(r"\W{0,3}\d[\d.,'\s]*(e[+-]?\d+)?\D{0,4}", re.IGNORECASE)
-_MISSING = re.compile(r"|\?|-|n/?a|null|none|[+-]?(nan|inf|infinity)|#[\w/]+[!?]|#n/a", re.I)
+_MISSING = re.compile(
+    r"|\?|-|\.|\\N|<?n/?a>?|null|none|[+-]?(nan|inf|infinity)|#[\w/]+[!?]|#n/a", re.I
+)
+_DATE = re.compile(
+    r"\d\d?[-/.]\d\d?[-/.](\d\d|\d{4})\b|\d{4}[-/.]\d\d?[-/.]\d\d?(?!\d)|\d\d?:\d\d"
+    r"|(\w{1,4}\W+){0,2}(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\W+\d",
+    re.IGNORECASE,
+)
+# An address or a version, unlike the thousands of 1.300.000.
+_DOTTED_CODE = re.compile(r"(?!\d+(\.\d{3}){2}$)\D{0,3}\d+(\.\d+){2,}")
+_LONGEST_DATE = 36
 _WHOLE = re.compile(r"-?(0|[1-9]\d*)(\.0+)?|-?\d\.\d+e\+\d\d")
 _TRUTH = {"true": 1.0, "false": 0.0}
-
-SWAP_POINT_AND_COMMA = str.maketrans(",.", ".,")
+_SWAP_POINT_AND_COMMA = str.maketrans(",.", ".,")
 
 
 def is_number(text: str) -> bool:
@@ -27,21 +37,20 @@ def is_missing(cell: Any) -> bool:
     return cell is None or (isinstance(cell, str) and _MISSING.fullmatch(cell.strip()) is not None)
 
 
+def is_date(cell: Any) -> bool:
+    """Or a time of day."""
+    text = cell.strip() if isinstance(cell, str) else ""
+    return len(text) <= _LONGEST_DATE and _DATE.match(text) is not None
+
+
 def is_numeric(cell: Any) -> bool:
     """Whether the cell is meant as a number. Generous, so a bad one is refused, not dropped."""
     if isinstance(cell, str):
         text = cell.strip()
-        return _AMOUNT.fullmatch(text) is not None or text.lower() in _TRUTH
+        if _AMOUNT.fullmatch(text):
+            return not is_date(text) and not _DOTTED_CODE.fullmatch(text)
+        return text.lower() in _TRUTH
     return isinstance(cell, int | float | Decimal)
-
-
-def is_vector(cell: Any) -> bool:
-    if isinstance(cell, str):
-        text = cell.strip()
-        return text.startswith("[") and is_number(re.split(r"[,\]\s]", text[1:].lstrip())[0])
-    if isinstance(cell, dict):
-        return {"indices", "values"} <= cell.keys()
-    return isinstance(cell, list) and bool(cell) and is_numeric(cell[0])
 
 
 def to_number(cell: Any, decimal: str = ".") -> float:
@@ -54,8 +63,8 @@ def to_number(cell: Any, decimal: str = ".") -> float:
         if text in _TRUTH:
             return _TRUTH[text]
         if decimal == ",":
-            text = text.translate(SWAP_POINT_AND_COMMA)
-        if is_number(text):
+            text = text.translate(_SWAP_POINT_AND_COMMA)
+        with suppress(ValueError):
             return float(text)
         if "," in text and is_numeric(text):
             raise ValueError(

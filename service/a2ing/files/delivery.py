@@ -9,7 +9,6 @@ from confluent_kafka import KafkaError, KafkaException
 from a2ing.errors import UserError
 from a2ing.files.outgoing import Spool
 from a2ing.kafka.clients import Clients
-from a2ing.messages.formats import FORMATS
 
 _TIMEOUT_PROPERTIES = {"delivery.timeout.ms", "message.timeout.ms"}
 _TIMEOUT_MS = 60_000
@@ -24,7 +23,7 @@ class Delivery:
         given = _TIMEOUT_PROPERTIES & settings.kafka.keys()
         self._producer = clients.producer({} if given else {"delivery.timeout.ms": _TIMEOUT_MS})
         self._topics = {"features": settings.topics.features, "labels": settings.topics.labels}
-        self._headers: list[Any] = [FORMATS[settings.format].header]
+        self._headers: list[Any] = [spool.format.header]
         self._spool = spool
         self._queued = 0
         self._failed: list[int] = []
@@ -49,7 +48,7 @@ class Delivery:
 
     def _produce(self, advance: Callable[[float, int], None]) -> None:
         produce, total = self._producer.produce, self._spool.counts.total()
-        for messages in self._spool:
+        for _, messages in self._spool:
             for role, _, key, value in messages:
                 on_failure = partial(self._note_failure, self._queued)
                 while self._cause is None:
@@ -73,18 +72,19 @@ class Delivery:
 
     def _report(self) -> str:
         failed, total = set(self._failed), self._spool.counts.total()
-        spans: list[list[int]] = []
+        spans: dict[str, list[list[int]]] = {}
         previous = None
-        places = (message[1] for messages in self._spool for message in messages)
-        for number, place in enumerate(places):
+        places = ((unit, message[1]) for unit, messages in self._spool for message in messages)
+        for number, (unit, place) in enumerate(places):
             if number in failed or number >= self._queued:
-                if previous != number - 1:
-                    spans.append([place, place])
-                spans[-1][1], previous = place, number
-        where = ", ".join(
-            str(first) if first == last else f"{first}-{last}" for first, last in spans
+                if previous != number - 1 or unit not in spans:
+                    spans.setdefault(unit, []).append([place, place])
+                spans[unit][-1][1], previous = place, number
+        where = "; ".join(
+            f"{unit}s " + ", ".join(str(a) if a == b else f"{a}-{b}" for a, b in ranges)
+            for unit, ranges in spans.items()
         )
         return (
             f"{self._cause}. Kafka confirmed {self._queued - len(failed):,} of {total:,} records."
-            + (f" Not confirmed: {self._spool.unit}s {where}" if spans else "")
+            + (f" Not confirmed: {where}" if spans else "")
         )

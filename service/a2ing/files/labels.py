@@ -8,16 +8,23 @@ from a2ing.files.block import Block
 from a2ing.files.cells import are_whole_numbers, is_number, show, to_text, without_fraction
 from a2ing.learning.labels import normalise_label
 
+# What pandas, spreadsheets and databases write for a gap. The second kind can also be a name.
+_GAPS = {"nan", "NaN", "<NA>", "#N/A", "\\N"}
+_GAPS_AMONG_NUMBERS = _GAPS | {"NA", "N/A", "NULL", "null", "None", "?"}
+
 
 class LabelColumn:
-    def __init__(self, first: Block, column: int, *, required: bool) -> None:
+    def __init__(self, first: Block, column: int, *, required: bool, exact: bool) -> None:
         self.column = column
-        self.required = required
+        self._required = required
+        self._exact = exact
+        self._spellings: dict[str, str] = {}
+        self._name = functools.lru_cache(4096, typed=True)(self._class_name)
         sample = [text for text in first.convert(column, to_text) if text is not None]
-        distinct = set(sample)
-        self.whole = are_whole_numbers(list(distinct))
-        self.normalise = functools.lru_cache(4096)(self._normalise)
-        measurements = not self.whole and all(map(is_number, distinct))
+        distinct = set(sample) - _GAPS_AMONG_NUMBERS
+        self._whole = bool(distinct or not sample) and are_whole_numbers(list(distinct))
+        self._gaps = _GAPS_AMONG_NUMBERS if self._whole and distinct else _GAPS
+        measurements = not self._whole and all(map(is_number, distinct))
         if measurements and len(distinct) > max(10, len(sample) / 4) and "." in "".join(distinct):
             raise UserError(
                 f"column {first.title(column)} holds measurements, such as {show(sample[0])}, "
@@ -28,13 +35,21 @@ class LabelColumn:
         return block.convert(self.column, self._label)
 
     def _label(self, cell: Any) -> str | None:
-        if (text := to_text(cell)) is not None:
-            return self.normalise(text)
-        if self.required:
+        if (text := to_text(cell)) is not None and text not in self._gaps:
+            return self._name(text)
+        if self._required:
             raise ValueError("the label is missing")
         return None
 
-    def _normalise(self, text: str) -> str:
+    def _class_name(self, text: str) -> str:
         if "\n" in text:
             raise ValueError(f"the label {show(text)} has a line break; is a quote left open?")
-        return normalise_label(without_fraction(text) if self.whole else text)
+        name = normalise_label(without_fraction(text) if self._whole else text)
+        # Single letters are exempt: handwriting has both a and A.
+        other = self._spellings.setdefault(" ".join(name.casefold().split()), name)
+        if other != name and len(name) > 1 and not self._exact:
+            raise ValueError(
+                f"the label {show(name)} is spelt {show(other)} further up; make them alike, "
+                "or give --exact-labels if they are two classes"
+            )
+        return name

@@ -9,7 +9,6 @@ import numpy as np
 
 from a2ing.files.cells import is_number
 from a2ing.learning import Judgement
-from a2ing.messages.schemas import Prediction
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")  # noqa: RUF001
 _SHARE_STEPS = 10_000
@@ -41,8 +40,8 @@ class PredictionWriter:
         text = io.StringIO()
         writer = csv.writer(text, lineterminator="\n")
         if not self._written:
-            writer.writerow(Prediction.__struct_fields__)
-        writer.writerows(zip(*map(columns.__getitem__, Prediction.__struct_fields__), strict=True))
+            writer.writerow(columns)
+        writer.writerows(zip(*columns.values(), strict=True))
         self._output.write(text.getvalue().encode())
         self._written += len(ids)
 

@@ -1,5 +1,6 @@
 """Turn a file's blocks into checked batches of vectors, labels, ids and meta."""
 
+import dataclasses
 import itertools
 import re
 import sys
@@ -12,12 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from a2ing.errors import UserError
-from a2ing.files.block import Block
+from a2ing.files.block import GAPS_NEED_FIELDS, Block
 from a2ing.files.cells import is_blank, to_text
-from a2ing.files.columns import Roles, assign_roles, list_titles
-from a2ing.files.formats import read_blocks, rereadable
+from a2ing.files.columns import list_titles
+from a2ing.files.fields import infer_fields, read_records
 from a2ing.files.labels import LabelColumn
+from a2ing.files.parts import read_parts
 from a2ing.files.progress import progress_bar
+from a2ing.files.roles import Roles, assign_roles, first_columns
 from a2ing.files.source import Layout, Source
 from a2ing.files.vectors import Matrix
 from a2ing.learning import MAX_MAGNITUDE
@@ -27,13 +30,14 @@ _UNKNOWN = Layout()
 
 
 @dataclass(frozen=True)
-class Batch:
+class FileBatch:
     """Consecutive records. A list is None if the file has no such column, an item if it is empty.
 
-    `start` counts the records before this batch; `block` can say where a row is in the file.
+    `X` is a matrix of vectors, or a list of texts or of dicts for an encoder. `start` counts the
+    records before this batch; `block` can say where a row is in the file.
     """
 
-    X: Matrix
+    X: Any
     labels: list[str | None] | None
     ids: list[str | None] | None
     meta: list[Any] | None
@@ -58,27 +62,28 @@ def open_batches(
     activity: str | None = "Reading",
     labelled: bool = False,
     announce: bool = True,
-) -> Iterator[Iterator[Batch]]:
+) -> Iterator[Iterator[FileBatch]]:
     """Stream a file in bounded memory. The first bad row raises a UserError that names its line.
 
     `activity` titles the progress bar, if there is to be one. With `labelled`, every row needs a
-    label. With `announce`, columns that were left out are named on standard error.
+    label. With `announce`, the columns used and left out are named on standard error.
     """
 
-    def batches(readable: Source) -> Generator[Batch]:
+    def batches() -> Generator[FileBatch]:
         try:
-            with closing(read_blocks(readable, expected)) as blocks:
+            with closing(read_parts(source, expected)) as blocks:
                 for batch in _batches(blocks, source, expected, labelled, announce):
                     yield batch
                     advance(batch.block.done, batch.start + len(batch))
         except UserError as error:
             raise UserError(f"{source.path}: {error}") from error
+        except ModuleNotFoundError as error:
+            raise UserError(
+                f"reading {source.path} needs the package {error.name}. Install a2ing with its "
+                "`files` extra; in a clone: pip install '.[files]'"
+            ) from error
 
-    with (
-        rereadable(source) as readable,
-        progress_bar(activity) as advance,
-        closing(batches(readable)) as stream,
-    ):
+    with progress_bar(activity) as advance, closing(batches()) as stream:
         yield stream
 
 
@@ -98,35 +103,63 @@ def read_labelled(source: Source, expected: Layout = _UNKNOWN) -> tuple[Matrix, 
 
 def _batches(
     blocks: Iterator[Block], source: Source, expected: Layout, labelled: bool, announce: bool
-) -> Iterator[Batch]:
+) -> Iterator[FileBatch]:
     if (first := next(blocks, None)) is None or not first.width:
         raise UserError("the file holds no records")
-    with np.errstate(over="ignore"):
-        roles = assign_roles(first, source, expected, need_label=labelled)
-    labels = None if roles.label is None else LabelColumn(first, roles.label, required=labelled)
-    if announce and roles.left_out:
-        print(f"Not used as features: {list_titles(first, roles.left_out)}", file=sys.stderr)
+    columns = first_columns(first, expected)
+    roles = assign_roles(columns, source, expected, need_label=labelled)
+    first, labels = columns.block, None
+    if roles.label is not None:
+        labels = LabelColumn(first, roles.label, required=labelled, exact=source.exact_labels)
+    layout = dataclasses.replace(expected, first_index=first.first_index)
+    if expected.encoder == "vector":
+        layout = dataclasses.replace(layout, names=_feature_names(first, roles))
+    elif expected.encoder == "fields" and not expected.fields:
+        layout = dataclasses.replace(layout, fields=infer_fields(first, roles.features))
+    if announce:
+        _announce(first, roles, layout)
 
-    dimension, names, start = expected.dimension, _feature_names(first, roles), 0
-    sums = np.zeros(len(roles.features))
-    for block in itertools.chain([first], blocks):
+    start, sums = 0, np.zeros(len(roles.features))
+    for block in itertools.chain(
+        [first], (each.select(first.names, first.width) for each in blocks)
+    ):
         for column in roles.trailing:
             block.convert(column, _refuse_value)
-        X = _features(block, roles, dimension)
-        dimension = X.shape[1]
-        if not roles.packed:
-            sums += X.sum(axis=0, dtype=np.float64)
-            _refuse_totals(block, X[-1], sums, rows=start + len(X))
-        yield Batch(
+        X: Any
+        if layout.fields:
+            X = read_records(block, roles.features, layout.fields)
+        elif layout.reads_text:
+            X = block.convert(roles.features[0], _text)
+        else:
+            X = _features(block, roles, layout.dimension)
+            layout = dataclasses.replace(layout, dimension=X.shape[1])
+            if not roles.packed:
+                sums += X.sum(axis=0, dtype=np.float64)
+                _refuse_totals(block, X[-1], sums, rows=start + len(X))
+        yield FileBatch(
             X,
             labels.read(block) if labels else None,
             None if roles.id is None else block.convert(roles.id, to_text),
             _meta(block, roles, source),
             start,
-            Layout(dimension, names, block.first_index),
+            layout,
             block,
         )
         start += len(block.places)
+
+
+def _announce(block: Block, roles: Roles, layout: Layout) -> None:
+    heading = "Text" if layout.reads_text else "Vectors" if roles.packed else "Features"
+    used = f"Fields: {layout.fields!r}" if layout.fields else None
+    print(used or f"{heading}: {list_titles(block, roles.features)}", file=sys.stderr)
+    if roles.left_out:
+        print(f"Not used as features: {list_titles(block, roles.left_out)}", file=sys.stderr)
+
+
+def _text(cell: Any) -> str:
+    if cell is None:
+        raise ValueError("the text is missing")
+    return to_text(cell) or ""
 
 
 def _feature_names(block: Block, roles: Roles) -> tuple[str, ...] | None:
@@ -158,7 +191,9 @@ def _features(block: Block, roles: Roles, dimension: int | None) -> Matrix:
     if values.size and not -MAX_MAGNITUDE <= values.min() <= values.max() <= MAX_MAGNITUDE:
         at = int(np.argmin(np.abs(values) <= MAX_MAGNITUDE))
         row = at // X.shape[1] if dense else int(np.searchsorted(X.indptr, at, "right")) - 1
-        problem = "is missing or NaN" if np.isnan(values[at]) else f"exceeds {MAX_MAGNITUDE:g}"
+        problem = f"exceeds {MAX_MAGNITUDE:g}"
+        if np.isnan(values[at]):
+            problem = "is missing or NaN" + ("" if roles.packed else f"; {GAPS_NEED_FIELDS}")
         raise block.error(row, roles.features[at % len(roles.features)], f"a value {problem}")
     return X
 

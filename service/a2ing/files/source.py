@@ -1,9 +1,11 @@
 """What the user says about a file, and what a model expects of one."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
-FORMATS = ("csv", "jsonl", "parquet", "numpy", "svmlight")
+from a2ing import encoders
+
+FORMATS = ("csv", "jsonl", "json", "parquet", "arrow", "numpy", "svmlight", "arff", "lines")
 
 
 @dataclass(frozen=True)
@@ -27,16 +29,30 @@ class Source:
     decimal: str | None = None
     encoding: str = "utf-8-sig"
     first_index: int | None = None
+    text_column: str | None = None
+    exact_labels: bool = False
+
+    @property
+    def named_columns(self) -> list[str]:
+        single = (self.label_column, self.id_column, self.text_column)
+        listed = (*self.meta_columns, *self.ignore_columns, *self.feature_columns)
+        return [column for column in (*single, *listed) if column]
 
 
 @dataclass(frozen=True)
 class Layout:
-    """What a vector's positions mean, as far as that is known."""
+    """What a model reads: its encoder and fields, or what a vector's positions mean."""
 
     dimension: int | None = None
     names: tuple[str, ...] | None = None
     first_index: int | None = None
+    encoder: str = "vector"
+    fields: str | None = None
+
+    @property
+    def reads_text(self) -> bool:
+        return encoders.reads(self.encoder) == "text"
 
     def completed_by(self, other: "Layout") -> "Layout":
-        first_index = other.first_index if self.first_index is None else self.first_index
-        return Layout(self.dimension or other.dimension, self.names or other.names, first_index)
+        pairs = zip(astuple(self), astuple(other), strict=True)
+        return Layout(*(theirs if own is None else own for own, theirs in pairs))

@@ -3,66 +3,59 @@
 import dataclasses
 import importlib
 import re
-import shutil
-import sys
-import tempfile
-from collections.abc import Generator, Iterator
-from contextlib import closing, contextmanager, nullcontext
-from pathlib import Path
+from collections.abc import Generator
+from contextlib import closing
 
 from a2ing.errors import UserError
 from a2ing.files.block import Block
+from a2ing.files.columns import TEXT_NAMES, fold
 from a2ing.files.formats.text import Lines
 from a2ing.files.source import Layout, Source
 
-_MAGIC = {b"PAR1": "parquet", b"\x93NUMPY": "numpy", b"PK\x03\x04": "numpy"}
-_SVMLIGHT_LINE = re.compile(r"[^\s:]+([ \t]+(qid|\d+):[-+.\w]+)+\s*(#.*)?", re.DOTALL)
+_MODULES = {"jsonl": "json", "parquet": "arrow", "lines": "text"}
+_MAGIC = {
+    b"PAR1": "parquet",
+    b"ARROW1": "arrow",
+    b"\xff\xff\xff\xff": "arrow",
+    b"\x93NUMPY": "numpy",
+    b"PK\x03\x04": "numpy",
+}
+_START_LENGTH = 2**16
+# The first match decides. An svmlight row of zeros is a bare label, which says nothing yet.
+_STARTS = {
+    "arff": r"(%.*\s+)*(?i:@relation)\s",
+    "json": r"\[\s*([{\"]|\[.*\][ \t]*[,\]]\s*(\[|$)|\[\s*\n)|\{[ \t]*\r?\n",
+    "jsonl": r"\{\s*[\"}]",
+    "svmlight": r"((#.*|[-+.\d]+)\s*\n)*[^\s:]+([ \t]+(qid|\d+):[-+.\w]+)+[ \t\r]*(#|\n|\S*$)",
+}
 
 
 def read_blocks(source: Source, expected: Layout) -> Generator[Block]:
+    name = source.file_format or _recognise(source, expected)
     # Loaded on demand: pyarrow takes longer to import than a small job runs.
-    try:
-        module = importlib.import_module(f"{__name__}.{source.file_format or _recognise(source)}")
-        yield from module.read(source, expected)
-    except ModuleNotFoundError as error:
-        raise UserError(
-            f"reading it needs the package {error.name}. Install a2ing with its `files` extra; "
-            "in a clone: pip install '.[files]'"
-        ) from error
+    module = importlib.import_module(f"{__name__}.{_MODULES.get(name, name)}")
+    yield from module.read(dataclasses.replace(source, file_format=name), expected)
 
 
-@contextmanager
-def rereadable(source: Source) -> Iterator[Source]:
-    """Copy a pipe or standard input to a temporary file, since formats seek and read twice."""
-    path = source.path
-    if str(path) != "-" and path.is_file():
-        yield source
-        return
-    with tempfile.TemporaryDirectory(prefix="a2ing-") as folder:
-        copy = Path(folder, path.name)
-        piped = nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb")
-        with piped as pipe, copy.open("wb") as file:
-            shutil.copyfileobj(pipe, file)
-        yield dataclasses.replace(source, path=copy)
-
-
-def _recognise(source: Source) -> str:
+def _recognise(source: Source, expected: Layout) -> str:
     """By content: published data sets are named .data, .tra, .t, .txt or nothing at all."""
-    if source.path.suffix.lower() in (".xlsx", ".xls", ".ods"):
+    suffixes = {suffix.lower() for suffix in source.path.suffixes[-2:]}
+    if suffixes & {".xlsx", ".xls", ".ods"}:
         raise UserError("spreadsheet workbooks are not read; save the sheet as CSV")
     with source.path.open("rb") as file:
-        start = file.read(8)
-    for magic, name in _MAGIC.items():
-        if start.startswith(magic):
+        magic = file.read(8)
+    for prefix, name in _MAGIC.items():
+        if magic.startswith(prefix):
             return name
-    if {".jsonl", ".ndjson", ".json"} & {suffix.lower() for suffix in source.path.suffixes[-2:]}:
+    if suffixes & {".jsonl", ".ndjson"}:
         return "jsonl"
     with closing(Lines(source)) as lines:
-        for _, line in lines:
-            text = line.strip()
-            # An svmlight row of zeros is a bare label, which says nothing yet.
-            if text and not text.startswith("#") and not re.fullmatch(r"[-+.\d]+", text):
-                if text.startswith("{"):
-                    return "jsonl"
-                return "svmlight" if _SVMLIGHT_LINE.fullmatch(text) else "csv"
-    return "csv"
+        start = lines.read(_START_LENGTH).lstrip()
+    for name, pattern in _STARTS.items():
+        if re.match(pattern, start) and not (name == "svmlight" and expected.reads_text):
+            return name
+    if ".json" in suffixes:
+        return "jsonl"
+    header = map(fold, re.split(r'[,;\t|"]', start.partition("\n")[0]))
+    has_columns = suffixes & {".csv", ".tsv"} or source.named_columns or {*header} & {*TEXT_NAMES}
+    return "lines" if expected.reads_text and not has_columns else "csv"

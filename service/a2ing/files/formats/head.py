@@ -6,9 +6,10 @@ from collections import Counter
 from dataclasses import dataclass
 
 from a2ing.errors import UserError
-from a2ing.files.cells import is_missing, is_number, is_numeric, is_vector
-from a2ing.files.columns import LABEL_NAMES, fold
+from a2ing.files.cells import is_missing, is_number, is_numeric, show
+from a2ing.files.columns import LABEL_NAMES, TEXT_NAMES, fold
 from a2ing.files.source import Source
+from a2ing.files.vectors import is_vector
 
 _SAMPLE_COLUMNS = 100
 _DECIMAL_COMMA = re.compile(r"[+-]?\d*,\d+([eE][+-]?\d+)?")
@@ -30,6 +31,11 @@ class Head:
 def read_head(rows: list[Row], source: Source) -> Head:
     data = [row for row in rows if any(map(_is_data, row))] or rows
     width = Counter(map(len, reversed(data))).most_common(1)[0][0]
+    rows = [*rows]
+    if (
+        start := next(n for n, row in enumerate(rows) if len(row) == width)
+    ) and source.header is not False:
+        rows[start - 1] = _completed_header(rows[start - 1], rows[start:])
     titles = len(list(itertools.takewhile(lambda row: _is_title(row, width), rows[:-1])))
     remarks = all(row[0].startswith("#") or not any(row[1:]) for row in rows[:titles])
     # Above data, a misshapen row of several cells may be a record, or a header that does not fit.
@@ -40,6 +46,17 @@ def read_head(rows: list[Row], source: Source) -> Head:
     if not _is_header(rows, source):
         return Head(titles, None, width, decimal)
     return Head(titles, [rows[0][0].removeprefix("# "), *rows[0][1:]], len(rows[0]), decimal)
+
+
+def _completed_header(names: Row, body: list[Row]) -> Row:
+    """R does not name its row names, and some programs end only the records with a separator."""
+    if len(names) != len(body[0]) - 1 or len(names) < 2 or not all(names):
+        return names
+    if any(map(_is_data, names)) or not any(map(_is_data, body[0])):
+        return names
+    if not any(row[-1] for row in body):
+        return [*names, ""]
+    return ["", *names] if len({row[0] for row in body}) == len(body) > 1 else names
 
 
 def _is_plain(cell: str) -> bool:
@@ -60,19 +77,20 @@ def _is_header(rows: list[Row], source: Source) -> bool:
     first, body = rows[0], [row for row in rows[1:] if len(row) == len(rows[0])]
     pairs = zip(first[:_SAMPLE_COLUMNS], body[-1] if body else [], strict=False)
     above_numbers = [cell for cell, below in pairs if _is_plain(below)]
-    if not any(map(_is_data, first)):
+    if not any(map(_is_data, first)) and (above_numbers or not body):
         return not (above_numbers and all(map(is_missing, above_numbers)))
 
-    # Some names are numbers: pandas writes 0, 1, 2, ..., and spectra have wavelengths.
-    named = (source.label_column, source.id_column, *source.meta_columns, *source.ignore_columns)
-    known = {"id", *LABEL_NAMES, *(fold(name) for name in named if name)} - {"first", "last"}
+    known = {"id", *LABEL_NAMES, *TEXT_NAMES, *map(fold, source.named_columns)} - {"first", "last"}
     for column, cell in enumerate(first):
         if fold(cell) not in known or _is_data(cell):
             continue
         below = [row[column] for row in body]
         if below and cell not in below:
             return True
-    numbers = [cell for cell in first if _is_data(cell)]
+    if not (numbers := [cell for cell in first if _is_data(cell)]):
+        return _is_header_of_texts(first, body)
+
+    # Some names are numbers: pandas writes 0, 1, 2, ..., and spectra have wavelengths.
     from_zero = len(numbers) > 1 and numbers == [str(count) for count in range(len(numbers))]
     unlike_a_record = _is_long_series(first) and not any(map(_is_long_series, body))
     if from_zero and unlike_a_record:
@@ -85,6 +103,17 @@ def _is_header(rows: list[Row], source: Source) -> bool:
     # Such as "400nm" over plain numbers.
     return len(above_numbers) > 1 and all(
         re.search(r"[^\W\deE]", cell) and not is_missing(cell) for cell in above_numbers
+    )
+
+
+def _is_header_of_texts(first: Row, body: list[Row]) -> bool:
+    if any(_is_data(cell) for row in body for cell in row[:_SAMPLE_COLUMNS]):
+        return True
+    if any(cell and cell == row[column] for row in body for column, cell in enumerate(first)):
+        return False
+    raise UserError(
+        f"the first row, {show(first)}, may be column names or a record; "
+        "give --header or --no-header"
     )
 
 

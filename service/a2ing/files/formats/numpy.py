@@ -4,8 +4,7 @@ import shutil
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,39 +14,6 @@ from numpy.typing import NDArray
 from a2ing.errors import UserError
 from a2ing.files.block import Block, rows_per_block
 from a2ing.files.source import Layout, Source
-from a2ing.files.vectors import Matrix
-
-
-@dataclass
-class MatrixBlock(Block):
-    """One matrix, whose columns have no names."""
-
-    matrix: NDArray[Any]
-
-    def values(self, column: int, limit: int | None = None) -> list[Any]:
-        values: list[Any] = self.matrix[:limit, column].tolist()
-        return values
-
-    def cast_numbers(self, columns: Sequence[int]) -> NDArray[np.float32]:
-        return np.asarray(_floats(self.matrix.take(columns, axis=1)))
-
-
-@dataclass
-class ArraysBlock(Block):
-    """One array for each column. A matrix, dense or sparse, is a column of vectors."""
-
-    arrays: list[Any]
-
-    def values(self, column: int, limit: int | None = None) -> list[Any]:
-        array = self.arrays[column][:limit]
-        if not isinstance(array, np.ndarray):
-            rows = array.tolil()
-            return [{"indices": i, "values": v} for i, v in zip(rows.rows, rows.data, strict=True)]
-        values: list[Any] = array.tolist()
-        return values
-
-    def cast_vectors(self, column: int) -> Matrix:
-        return _floats(self.arrays[column])
 
 
 def read(source: Source, expected: Layout) -> Iterator[Block]:
@@ -66,15 +32,14 @@ def _read_array(path: Path) -> Iterator[Block]:
     if names := array.dtype.names:
         for places, done in _spans(len(array), array.itemsize // 4):
             rows = _copy(path, places)
-            arrays = [rows[name] for name in names]
-            yield ArraysBlock(names, len(names), places, done, arrays, unit="row")
+            columns = [rows[name] for name in names]
+            yield Block(names, len(names), columns.__getitem__, places, done, unit="row")
         return
     if array.ndim < 2:
         raise UserError(f"the array has the shape {array.shape}; it needs one row for each record")
     width = array[:1].size
     for places, done in _spans(len(array), width):
-        matrix = _copy(path, places)
-        yield MatrixBlock(None, width, places, done, matrix, unit="row")
+        yield Block(None, width, _copy(path, places).T.__getitem__, places, done, unit="row")
 
 
 def _read_archive(path: Path) -> Iterator[Block]:
@@ -108,7 +73,7 @@ def _read_archive(path: Path) -> Iterator[Block]:
                 rows.ravel() if rows.shape[1:] == (1,) and name != matrices[0] else rows
                 for name, rows in zip(names, columns, strict=True)
             ]
-            yield ArraysBlock(names, len(names), places, done, columns, unit="row")
+            yield Block(names, len(names), columns.__getitem__, places, done, unit="row")
 
 
 def _read_sparse(path: Path) -> Iterator[Block]:
@@ -119,7 +84,8 @@ def _read_sparse(path: Path) -> Iterator[Block]:
     X.sum_duplicates()
     count = X.shape[0]
     for places, done in _spans(count, X.nnz // max(count, 1)):
-        yield ArraysBlock(["X"], 1, places, done, [X[places.start : places.stop]], unit="row")
+        columns = [X[places.start : places.stop]]
+        yield Block(["X"], 1, columns.__getitem__, places, done, unit="row")
 
 
 def _map(path: Path, title: str) -> NDArray[Any]:
@@ -145,9 +111,3 @@ def _spans(count: int, cells_per_row: int) -> Iterator[tuple[range, float]]:
     for start in range(0, count, step):
         places = range(start, min(start + step, count))
         yield places, places.stop / count
-
-
-def _floats(matrix: Matrix) -> Matrix:
-    if matrix.dtype.kind not in "biuf":
-        raise TypeError("not real numbers")
-    return matrix.astype(np.float32, copy=False)

@@ -11,7 +11,6 @@ import scipy.sparse
 
 from a2ing.errors import UserError
 from a2ing.files.block import Block
-from a2ing.files.formats.numpy import ArraysBlock
 from a2ing.files.formats.text import Lines, chunks
 from a2ing.files.source import Layout, Source
 from a2ing.files.vectors import Matrix
@@ -29,7 +28,7 @@ def read(source: Source, expected: Layout) -> Iterator[Block]:
                 "check --first-index and --dimension"
             )
         X = scipy.sparse.csr_array((X.data, indices, X.indptr), shape=(len(y), dimension))
-        yield ArraysBlock(["label", "vector"], 2, numbers, done, [y, X], first_index=first)
+        yield Block(["label", "vector"], 2, [y, X].__getitem__, numbers, done, first_index=first)
 
 
 def _index_range(source: Source, expected: Layout) -> tuple[int, int]:

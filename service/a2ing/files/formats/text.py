@@ -1,66 +1,87 @@
-"""Numbered lines of a text file, compressed or not."""
+"""Text files, compressed or not: their numbered lines, and each line as one record."""
 
 import bz2
 import gzip
 import io
+import itertools
 import lzma
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from typing import Any, TypeVar
 
 from a2ing.errors import UserError
-from a2ing.files.block import ROW_STEP
-from a2ing.files.source import Source
+from a2ing.files.block import ROW_STEP, Block
+from a2ing.files.source import Layout, Source
 
 T = TypeVar("T")
 
 MAX_LINE_LENGTH = 2**24
 _CHUNK_LENGTH = 2**21
-_DECOMPRESSORS: dict[str, Callable[[Any], Any]] = {
-    ".gz": gzip.open,
-    ".bz2": bz2.open,
-    ".xz": lzma.open,
+
+
+def _open_zstd(file: Any) -> Any:
+    import pyarrow
+
+    return pyarrow.CompressedInputStream(file, "zstd")
+
+
+_DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
+    b"\x1f\x8b\x08": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7z": lzma.open,
+    b"\x28\xb5\x2f": _open_zstd,
 }
+
+
+def read(source: Source, expected: Layout) -> Iterator[Block]:
+    with closing(Lines(source)) as lines:
+        for numbers, texts in chunks(lines):
+            columns = [[text.rstrip() for text in texts]]
+            yield Block(["text"], 1, columns.__getitem__, numbers, lines.done)
 
 
 class Lines:
     """Iterates over (number from 1, text with its line end), once."""
 
     def __init__(self, source: Source) -> None:
-        self.first = source.skip_rows + 1
-        self._source = source
+        self.number = 0
+        self._encoding = source.encoding
         self._size = max(source.path.stat().st_size, 1)
         self._file = source.path.open("rb")
-        self._lines = self._read()
+        decompress = _DECOMPRESSORS.get(self._file.peek(3)[:3], lambda file: file)
+        self._text = io.TextIOWrapper(decompress(self._file), source.encoding)
+        for _ in itertools.islice(self, source.skip_rows):
+            pass
 
     def __iter__(self) -> Iterator[tuple[int, str]]:
-        return self._lines
+        while line := self._decode(self._text.readline, MAX_LINE_LENGTH):
+            self.number += 1
+            if len(line) == MAX_LINE_LENGTH:
+                raise UserError(f"line {self.number} exceeds {MAX_LINE_LENGTH:,} characters")
+            yield self.number, line
+
+    def read(self, size: int) -> str:
+        return self._decode(self._text.read, size)
 
     @property
     def done(self) -> float:
-        return 1.0 if self._file.closed else self._file.tell() / self._size
+        return self._file.tell() / self._size
 
     def close(self) -> None:
+        self._text.close()
         self._file.close()
 
-    def _read(self) -> Iterator[tuple[int, str]]:
-        decompress = _DECOMPRESSORS.get(self._source.path.suffix.lower(), lambda file: file)
-        number = 0
+    def _decode(self, read: Callable[[int], str], size: int) -> str:
         try:
-            with io.TextIOWrapper(decompress(self._file), self._source.encoding) as text:
-                while line := text.readline(MAX_LINE_LENGTH):
-                    number += 1
-                    if len(line) == MAX_LINE_LENGTH:
-                        raise UserError(f"line {number} exceeds {MAX_LINE_LENGTH:,} characters")
-                    if number >= self.first:
-                        yield number, line
+            return read(size)
         except UnicodeError as error:
             raise UserError(
-                f"the file is not {self._source.encoding.removesuffix('-sig')} text; "
+                f"the file is not {self._encoding.removesuffix('-sig')} text; "
                 "give its --encoding, such as cp1252 or utf-16"
             ) from error
         except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
-            raise UserError(f"cannot read past line {number}: {error}") from error
+            raise UserError(f"cannot read past line {self.number}: {error}") from error
 
 
 def chunks(

@@ -1,0 +1,73 @@
+"""Read columns as the records of the `fields` encoder, and tell a new model's fields."""
+
+import math
+from functools import partial
+from typing import Any
+
+from a2ing import encoders
+from a2ing.encoders import Field
+from a2ing.errors import UserError
+from a2ing.files.block import Block
+from a2ing.files.cells import is_blank, is_missing, to_number
+
+_MOST_CATEGORIES = 50
+_SAMPLE_ROWS = 2000
+
+
+def infer_fields(block: Block, columns: list[int]) -> str:
+    """The text of A2ING_FIELDS. A column without a name goes by its position."""
+    return encoders.format_fields(
+        Field((block.names[column] if block.names else "") or str(column), _kind(block, column))
+        for column in columns
+    )
+
+
+def read_records(block: Block, columns: list[int], listed: str) -> list[dict[str, Any]]:
+    fields, check = encoders.parse_fields(listed), encoders.load("fields", listed).parse
+    if len(fields) != len(columns):
+        raise UserError(f"--feature-columns lists {len(columns)} for the {len(fields)} fields")
+
+    def read(cell: Any, field: Field) -> Any:
+        if field.kind in ("number", "boolean") and not isinstance(cell, bool):
+            if (number := _number(cell, block.decimal)) is not None or _is_gap(cell):
+                return number
+        elif isinstance(cell, str):
+            return cell.strip() or None
+        check({field.path: cell})
+        return cell
+
+    cells = [
+        block.convert(column, partial(read, field=field))
+        for column, field in zip(columns, fields, strict=True)
+    ]
+    if block.open_ended and all(cell is None for column in cells for cell in column):
+        raise UserError(f"its records have none of the model's fields, {listed}")
+    paths = [field.path for field in fields]
+    return [dict(zip(paths, row, strict=True)) for row in zip(*cells, strict=True)]
+
+
+def _kind(block: Block, column: int) -> str:
+    cells = [cell for cell in block.values(column, _SAMPLE_ROWS) if not is_blank(cell)]
+    numbers = sum(_is_gap(cell) or _number(cell, block.decimal) is not None for cell in cells)
+    # A stray word among numbers is refused later, rather than making each number a category.
+    if numbers >= 0.9 * len(cells):
+        return "number"
+    texts = {cell for cell in cells if isinstance(cell, str)}
+    in_sentences = sum(text.count(" ") for text in texts) >= 2 * len(texts)
+    varied = len(texts) > min(_MOST_CATEGORIES, len(cells) / 2)
+    return "text" if in_sentences and varied else "category"
+
+
+def _is_gap(cell: Any) -> bool:
+    return is_missing(cell) or (isinstance(cell, float) and not math.isfinite(cell))
+
+
+def _number(cell: Any, decimal: str) -> float | None:
+    try:
+        number = to_number(cell, decimal)
+    except (ValueError, OverflowError):
+        return None
+    if not math.isfinite(number):
+        return None
+    # So that a record is the same whether its file wrote 7 or 7.0.
+    return int(number) if number.is_integer() and abs(number) < 2**53 else number
