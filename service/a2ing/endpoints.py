@@ -20,7 +20,7 @@ def serve_in_background(
 ) -> None:
     probes = bottle.Bottle()
     probes.get("/healthz", callback=functools.partial(_probe, live, "the service loop is stuck"))
-    probes.get("/readyz", callback=functools.partial(_probe, ready, "starting, or no broker"))
+    probes.get("/readyz", callback=functools.partial(_probe, ready, "not serving; see the log"))
     probes.mount("/metrics", make_wsgi_app(registry))
     try:
         server = waitress.create_server(

@@ -2,23 +2,37 @@
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
+from a2ing.settings import TOPIC_ROLES
+
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.075, 0.1, 0.15, 0.2, 0.5, 1, 2.5, 10, 60, 300, 3600)
 
 # name: (help, label name, its values). Counted only once their transaction has committed.
 _COUNTERS: dict[str, tuple[str, str, tuple[str, ...]]] = {
     "records": ("Records classified.", "", ()),
     "novel_records": ("Records judged to be of no known class.", "", ()),
+    "sure_records": ("Records whose prediction can be acted on.", "", ()),
+    "junk_records": ("Records like those that were called junk.", "", ()),
+    "samples": ("Unlabelled records that the graph wanted.", "outcome", ("sent", "shed")),
     "label_requests": ("Labels asked for.", "reason", ("novel", "uncertain", "random")),
     "answers": (
         "Valid messages on the labels topic.",
         "kind",
-        ("answer", "example", "retraction", "rename"),
+        ("answer", "example", "junk", "skip", "retraction", "rename"),
     ),
-    "released_requests": ("Requests that gave up their slot.", "cause", ("expired", "ignored")),
+    "released_requests": (
+        "Requests that gave up their slot.",
+        "cause",
+        ("expired", "ignored", "outbid"),
+    ),
     "dead_letters": ("Inputs refused.", "source", ("features", "labels")),
     "events": ("Events emitted.", "type", ("class_suspected", "class_learned")),
     "transactions": ("Transactions ended.", "outcome", ("committed", "failed")),
-    "skipped_offsets": ("Input offsets that Kafka deleted before they were read.", "", ()),
+    "skipped_offsets": (
+        "Input offsets that were never read.",
+        "cause",
+        ("deleted", "recreated", "latest"),
+    ),
+    "recreated_topics": ("Topics found deleted and made again.", "topic", TOPIC_ROLES),
     "checkpoints": ("Checkpoints attempted by this worker.", "outcome", ("written", "failed")),
     "truncations": ("Attempts to delete the logs' old part.", "outcome", ("done", "failed")),
     "model_reloads": ("Times that this worker swapped its model for a checkpoint.", "", ()),
@@ -46,7 +60,7 @@ class Metrics:
         self.ready = gauge("ready", "1 while the model is restored and this worker can serve.")
         self.keeper = gauge("keeper", "1 on the worker that writes checkpoints and events.")
         self.partitions = gauge("assigned_partitions", "Feature partitions of this worker.")
-        self.holding = gauge("features_held", "1 while features wait for the first labels.")
+        self.holding = gauge("features_held", "1 while features wait for labels.")
         self.consumer_lag = gauge("consumer_lag_records", "Unread features of this worker.")
         self.label_lag = gauge("label_lag_records", "Unread labels of this worker.")
         self.journal_lag = gauge("journal_lag_records", "Journal offsets not yet applied.")
@@ -59,6 +73,16 @@ class Metrics:
         self.radius = gauge("radius", "Radius of the space that one node covers.")
         self.model_version = gauge("model_version", "Journal position of the last model change.")
         self.live_accuracy = gauge("live_accuracy", "Accuracy on random requests; NaN if too few.")
+        self.accuracy = gauge("accuracy", "Estimated accuracy; NaN below 100 labels.")
+        self.accuracy_low = gauge("accuracy_low", "The lower end of that estimate's interval.")
+        self.accuracy_high = gauge("accuracy_high", "The upper end of that estimate's interval.")
+        self.sure_share = gauge("sure_share", "Estimated share of predictions that are sure.")
+        self.sure_accuracy = gauge("sure_accuracy", "Estimated accuracy of the sure predictions.")
+        self.target_accuracy = gauge("target_accuracy", "The setting of that name.")
+        self.model_replicas = gauge(
+            "model_replicas", "In-sync replicas of the weakest internal topic."
+        )
+        self.wanted_model_replicas = gauge("wanted_model_replicas", "How many it should have.")
         self.checkpoint_age = gauge("checkpoint_age_seconds", "Age of the newest checkpoint.")
         self.checkpoint_size = gauge("checkpoint_size_bytes", "Size of the newest checkpoint.")
         self.checkpoint_interval = gauge("checkpoint_interval_seconds", "The setting of that name.")

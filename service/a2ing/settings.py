@@ -25,6 +25,7 @@ TOPIC_ROLES = tuple(role.name for role in fields(Topics))
 class Settings:
     name: str = "a2ing"
     kafka: dict[str, str] = field(default_factory=dict, repr=False)  # may hold secrets
+    msk_iam_region: str | None = None
     renamed_topics: dict[str, str] = field(default_factory=dict)
     format: str = "msgpack"
     # The registry client's properties, with "url"; empty without a registry. May hold secrets.

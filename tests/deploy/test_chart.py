@@ -163,7 +163,7 @@ def test_blas_has_a_thread_for_each_whole_cpu(chart, assignment, threads):
 
 
 def test_the_grace_period_outlasts_a_transaction_and_a_stop(minimal, everything):
-    for release, timeout_ms in (minimal, writer._TRANSACTION_TIMEOUT_MS), (everything, 60_000):
+    for release, timeout_ms in (minimal, writer.TRANSACTION_TIMEOUT_MS), (everything, 60_000):
         grace = release.pod()["spec"]["terminationGracePeriodSeconds"]
         assert grace > timeout_ms / 1000 + serve._GRACE_SECONDS
 

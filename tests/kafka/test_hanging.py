@@ -20,19 +20,20 @@ STAYS, STOPS = 0, 1
 EVERYTHING = {"offsets", "predictions", "label_requests", "journal"}
 PAUSE_AGAIN = 'print("commit returned", file=sys.stderr) or signal.raise_signal(signal.SIGSTOP)'
 # Or else the worker would take its paused commit for a hung call, and start again.
-PATIENT_CALLS = "from a2ing.kafka import writer; writer._CALL_TIMEOUT_SECONDS = 60"
+PATIENT_CALLS = "from a2ing.kafka import writer; writer.CALL_TIMEOUT_SECONDS = 60"
 # Gives up sooner on a blocked journal while it restores, and after `seconds` from then on.
 IMPATIENT_SERVICE = """
 from a2ing.cli import main
 from a2ing.kafka import reader
-from a2ing.worker.worker import Worker
+from a2ing.worker import startup
 
-def restore_impatiently(self, restore=Worker._restore):
-    reader._NO_PROGRESS_SECONDS = 3
-    restore(self)
-    reader._NO_PROGRESS_SECONDS = {seconds}
+def restore_impatiently(*arguments, restore=startup.restore):
+    reader.NO_PROGRESS_SECONDS = 3
+    state = restore(*arguments)
+    reader.NO_PROGRESS_SECONDS = {seconds}
+    return state
 
-Worker._restore = restore_impatiently
+startup.restore = restore_impatiently
 main(["serve"])
 """
 

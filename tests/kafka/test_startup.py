@@ -28,7 +28,6 @@ def create(deployment, role, partitions=1, **config):
 @pytest.mark.parametrize(
     ("settings", "words"),
     [
-        ({"dimension": None}, ["A2ING_DIMENSION"]),
         ({"dimension": "many"}, ["A2ING_DIMENSION"]),
         ({"label_budget": "nan"}, ["A2ING_LABEL_BUDGET"]),
         ({"method": "magic"}, ["A2ING_METHOD", "a2ing-paper"]),

@@ -1,5 +1,6 @@
 """Failures at chosen points of a transaction."""
 
+import json
 import signal
 import sys
 from contextlib import closing
@@ -62,29 +63,33 @@ def test_endless_failures_pile_up_no_clients(deploy):
     before = worker.metric("process_open_fds")
     deployment.send("features", RECORDS[:1])
 
-    wait_for(lambda: worker.log.count("resuming") >= 15)
+    wait_for(lambda: worker.metric("a2ing_transactions_total", outcome="failed") >= 15)
 
     assert worker.metric("process_open_fds") < before + 25
 
 
+# The first offsets that the group's coordinator gives are too low.
 OUTDATED_COORDINATOR = """
+from confluent_kafka import Consumer, TopicPartition
 from a2ing.cli import main
-from a2ing.kafka.inputs import Inputs
+from a2ing.kafka import clients
 
-settled = Inputs._settled_offsets
+class Misled(Consumer):
+    once = True
+    def committed(self, *arguments):
+        places = super().committed(*arguments)
+        divisor, Misled.once = 1 + Misled.once, False
+        return [
+            TopicPartition(at.topic, at.partition, at.offset // divisor, at.metadata or "")
+            for at in places
+        ]
 
-def outdated_once(self):
-    offsets = settled(self)
-    if offsets:
-        Inputs._settled_offsets = settled
-    return {place: offset // 2 for place, offset in offsets.items()}
-
-Inputs._settled_offsets = outdated_once
+clients.Consumer = Misled
 main(["serve"])
 """
 
 
-def test_a_shift_that_began_at_outdated_offsets_commits_nothing(deploy):
+def test_a_worker_that_began_at_outdated_offsets_commits_nothing(deploy):
     deployment = deploy()
     worker = deployment.start()
     deployment.send("features", RECORDS, partition=0)
@@ -164,18 +169,29 @@ def test_a_worker_that_waits_for_the_journal_holds_up_no_rebalance(deploy):
 
 # On SIGUSR1, its consumers stop fetching and report nothing.
 FALLING_SILENT = """
-import gc, signal, sys
+import signal, sys
+from confluent_kafka import Consumer
 from a2ing.cli import main
-from a2ing.kafka import reader
-from a2ing.worker import worker
+from a2ing.kafka import clients
+from a2ing.kafka.workarounds import silent_consumers
+
+reading = set()
+
+class Tracked(Consumer):
+    def assign(self, places):
+        super().assign(places)
+        (reading.add if places else reading.discard)(self)
+    def close(self):
+        reading.discard(self)
+        super().close()
 
 def fall_silent(*_):
-    for each in gc.get_objects():
-        if type(each) is reader.Reader:
-            each._consumer.pause(each._consumer.assignment())
+    for each in list(reading):
+        each.pause(each.assignment())
     print("silent", file=sys.stderr)
 
-worker._STALL_SECONDS = 1
+clients.Consumer = Tracked
+silent_consumers.CHECK_SECONDS = 0.5
 signal.signal(signal.SIGUSR1, fall_silent)
 main(["serve"])
 """
@@ -192,7 +208,9 @@ def test_consumers_that_fall_silent_are_replaced(deploy):
     deployment.teach([[1, 2, 3, 4]], ["one"])
 
     assert worker.metric("a2ing_classes") == 1
-    assert worker.log.count("reconnecting") == 3
+    events = [json.loads(line) for line in worker.log.splitlines() if "reconnecting" in line]
+    roles = ("features", "labels", "journal")
+    assert sorted(each["topic"] for each in events) == sorted(map(deployment.topic, roles))
 
 
 def test_lag_is_still_measured_after_a_broker_restart(own_kafka, tmp_path):

@@ -43,8 +43,9 @@ def _topic_name(_: click.Context, __: click.Parameter, name: str | None) -> str 
     return name
 
 
-def _dotted_path(_: click.Context, __: click.Parameter, path: str) -> str:
-    if not all(path.split(".")):
+def _dotted_path(_: click.Context, option: click.Parameter, path: str) -> str:
+    whole_value = option.name == "text_field" and path == "."
+    if not (whole_value or all(path.split("."))):
         raise click.BadParameter("give a field's name, or a dotted path such as ticket.body.")
     return path
 
@@ -73,6 +74,7 @@ DEPLOYMENT = [
         help="Any librdkafka property, also set by A2ING_KAFKA_<PROPERTY>. Add .file (_FILE) to "
         "its name to read the value from a file.",
     ),
+    _option("msk_iam_region", str, "Sign in to Amazon MSK with IAM, in this AWS region."),
     _option("format", click.Choice(["msgpack", "json", "avro"]), "Encoding of messages."),
     _option("schema_registry_url", str, "Read framed Avro, Protobuf and JSON by their schema."),
     click.Option(

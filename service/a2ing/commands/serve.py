@@ -2,6 +2,7 @@ import ctypes
 import gc
 import os
 import platform
+import sys
 from concurrent.futures import ThreadPoolExecutor, wait
 
 import click
@@ -52,6 +53,8 @@ def _tune_process() -> None:
     if platform.libc_ver()[0] == "glibc" and "MALLOC_ARENA_MAX" not in os.environ:
         # With a heap per thread, memory creeps up by a third as Kafka's buffers pass between them.
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+    # The loop would otherwise wait 5 ms for the trainer's thread after each call to Kafka.
+    sys.setswitchinterval(0.001)
     # Each batch makes thousands of short-lived objects, none of them in a cycle.
     gc.freeze()
     gc.set_threshold(_OBJECTS_PER_COLLECTION)

@@ -1,9 +1,10 @@
 """Kafka clients, configured so that the guarantees hold whatever the operator adds."""
 
+import contextlib
 import functools
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 import structlog
@@ -11,7 +12,9 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, Producer
 from confluent_kafka.admin import AdminClient
 
 from a2ing.errors import UserError
+from a2ing.kafka.msk import IamSignIn
 from a2ing.kafka.properties import variable_for
+from a2ing.kafka.workarounds import small_fetches
 from a2ing.settings import Settings
 
 MAX_MESSAGE_BYTES = 1_000_000
@@ -46,16 +49,16 @@ _DEFAULTS = {
 }
 _CONSUMER_DEFAULTS = {
     "session.timeout.ms": 10_000,
-    # Also bounds the wait for a join that a restarting coordinator never answers.
-    "max.poll.interval.ms": 60_000,
     "heartbeat.interval.ms": 1000,
     "fetch.wait.max.ms": 100,
     "fetch.queue.backoff.ms": 5,
     "fetch.error.backoff.ms": 100,
     "queued.min.messages": 30_000,
     "queued.max.messages.kbytes": 16_384,
-    "fetch.max.bytes": 8 * 2**20,
+    **small_fetches.CONSUMER_PROPERTIES,
 }
+# Also bounds the wait for a join that a restarting coordinator never answers.
+_POLL_INTERVAL_MS = 60_000
 _PRODUCER_DEFAULTS = {"partitioner": "murmur2_random", "queue.buffering.max.kbytes": 32_768}
 
 _SILENT = logging.Logger("librdkafka", logging.CRITICAL + 1)
@@ -67,8 +70,13 @@ log = structlog.get_logger()
 class Clients:
     """Makes the clients of one deployment."""
 
-    def __init__(self, settings: Settings, pulse: Callable[[], None] = lambda: None) -> None:
-        """`pulse` is called throughout every long wait, and may raise to end it."""
+    def __init__(
+        self, settings: Settings, pulse: Callable[[], None] = lambda: None, embedded: bool = False
+    ) -> None:
+        """`pulse` is called throughout every long wait, and may raise to end it.
+
+        `embedded` is for librdkafka's mock cluster, which cannot describe its topics.
+        """
         if reserved := sorted(_RESERVED & settings.kafka.keys()):
             raise UserError(
                 f"the Kafka property {reserved[0]} cannot be set, because exactly-once processing "
@@ -76,14 +84,20 @@ class Clients:
             )
         self.settings = settings
         self.pulse = pulse
+        self.embedded = embedded
+        self._iam = IamSignIn(settings.msk_iam_region) if settings.msk_iam_region else None
         self._logged_at: dict[int, float] = {}
 
     def consumer(self, overrides: dict[str, Any] | None = None) -> Consumer:
         """A consumer that reports a missing offset as an error, and never skips or rewinds."""
         fixed = {**_CONSUMER_FIXED, "group.id": self.settings.name, "auto.offset.reset": "error"}
-        return self._make(Consumer, _CONSUMER_DEFAULTS, fixed | (overrides or {}))
+        session_ms = str(self.settings.kafka.get("session.timeout.ms", ""))
+        poll_ms = max(_POLL_INTERVAL_MS, int(session_ms) if session_ms.isdecimal() else 0)
+        defaults = _CONSUMER_DEFAULTS | {"max.poll.interval.ms": poll_ms}
+        return self._make(Consumer, defaults, fixed | (overrides or {}))
 
     def producer(self, overrides: dict[str, Any] | None = None) -> Producer:
+        """An override of None removes the operator's value."""
         return self._make(Producer, _PRODUCER_DEFAULTS, _PRODUCER_FIXED | (overrides or {}))
 
     @functools.cached_property
@@ -103,9 +117,9 @@ class Clients:
                 admin.poll(0)
                 refused = [cause for cause in errors if cause.code() == KafkaError._AUTHENTICATION]
                 if refused:
+                    check = "the IAM policy" if self._iam else "the A2ING_KAFKA_SASL_* settings"
                     raise UserError(
-                        f"Kafka refused the credentials: {refused[0].str()}. "
-                        "Check the A2ING_KAFKA_SASL_* settings"
+                        f"Kafka refused the credentials: {refused[0].str()}. Check {check}"
                     ) from None
                 if time.monotonic() > deadline:
                     raise self._unreachable(errors or [error.args[0]]) from None
@@ -129,13 +143,30 @@ class Clients:
         identity: dict[str, Any] = {"client.id": self.settings.name, "error_cb": self._log_error}
         if "debug" not in self.settings.kafka:
             identity["logger"] = _SILENT  # fatal errors are printed even at log_level 0
+        sign_in = self._iam.properties() if self._iam else {}
+
+        def make(given: dict[str, Any]) -> _Client:
+            chosen = identity | _DEFAULTS | defaults | sign_in | given | fixed
+            return kind({name: value for name, value in chosen.items() if value is not None})
+
         try:
-            return kind(identity | _DEFAULTS | defaults | self.settings.kafka | fixed)
-        except KafkaException as error:
+            return make(self.settings.kafka)
+        except (KafkaException, TypeError) as error:  # the second for a callback given as text
+            cause = error.args[0].str() if isinstance(error, KafkaException) else error
+            culprits = " or ".join(map(variable_for, self._culprits(make)))
             raise UserError(
-                f"a Kafka setting is wrong: {error.args[0].str()}. "
-                "Correct or remove its A2ING_KAFKA_* variable"
+                f"a Kafka setting is wrong: {cause}. "
+                f"Correct or remove {culprits or 'its A2ING_KAFKA_* variable'}"
             ) from None
+
+    def _culprits(self, make: Callable[[dict[str, Any]], object]) -> Iterator[str]:
+        """The client may complain of a property of ours, with which one of these conflicts."""
+        given = self.settings.kafka
+        for suspect in given:
+            others = {name: value for name, value in given.items() if name != suspect}
+            with contextlib.suppress(KafkaException, TypeError):
+                make(others | {"bootstrap.servers": None})
+                yield suspect
 
     def _log_error(self, error: KafkaError) -> None:
         # Every client repeats an outage on each attempt to reconnect.

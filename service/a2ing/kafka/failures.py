@@ -7,7 +7,7 @@ from confluent_kafka import KafkaError, KafkaException
 
 from a2ing.errors import UserError
 
-_GRANT = "grant the ACLs listed in docs/security.md"
+_GRANT = "grant the ACLs listed in docs/deploy.md (`a2ing doctor` names those that are missing)"
 _RAISE_LIMIT = "raise max.message.bytes on a2ing's topics to Kafka's default, 1048588"
 _REMEDIES = {
     KafkaError.TOPIC_AUTHORIZATION_FAILED: _GRANT,
@@ -25,6 +25,19 @@ _REMEDIES = {
 def raise_if_permanent(error: KafkaError) -> None:
     if remedy := _REMEDIES.get(error.code()):
         raise UserError(f"Kafka refused: {error.str()}; {remedy}") from None
+
+
+def is_unsupported(error: KafkaError) -> bool:
+    """Trust it only at start: the client also says so of a broker that it has just lost."""
+    return error.code() in (KafkaError._UNSUPPORTED_FEATURE, KafkaError.UNSUPPORTED_VERSION)
+
+
+def raise_if_no_transactions(error: KafkaError) -> None:
+    if is_unsupported(error):
+        raise UserError(
+            f"this broker lacks transactions ({error.str()}), and exactly-once processing rests on "
+            "them; use a cluster, or a tier of your provider, that has them"
+        ) from None
 
 
 @contextlib.contextmanager

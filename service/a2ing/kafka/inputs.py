@@ -13,11 +13,15 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
 from a2ing.errors import UserError
 from a2ing.kafka.clients import Clients
 from a2ing.kafka.failures import raise_if_permanent
-from a2ing.kafka.offsets import REQUEST_TIMEOUT_SECONDS, end_offsets, first_offsets
+from a2ing.kafka.offsets import GroupOffsets, group_offsets, to_commit
 from a2ing.kafka.reader import Reader
+from a2ing.kafka.resuming import start_offsets
+from a2ing.kafka.topic_ids import topic_ids
+from a2ing.kafka.workarounds import outdated_offsets
+from a2ing.kafka.workarounds.admin_offsets import offsets_client
 from a2ing.metrics import Metrics
+from a2ing.state.positions import Position, same_topic
 
-_FROM_THE_END = {"latest", "largest", "end"}
 _HELD_AFTER_SECONDS = 1
 
 log = structlog.get_logger()
@@ -32,19 +36,22 @@ class Inputs:
             self.features = stack.enter_context(Reader(clients, topics.features))
             self.labels = stack.enter_context(Reader(clients, topics.labels))
             # Noticing added partitions takes a metadata refresh, by default every 5 minutes.
-            member = clients.consumer({"topic.metadata.refresh.interval.ms": 30_000})
+            member = clients.consumer({"topic.metadata.refresh.interval.ms": 5000})
             self._member = stack.enter_context(closing(member))
-            # Gets offsets without waiting for transactions. The admin client could too, but it
-            # loses its coordinator for good in a broker restart, and can abort the process.
-            onlooker = clients.consumer({"isolation.level": "read_uncommitted"})
-            self._onlooker = stack.enter_context(closing(onlooker))
+            self._offsets_client = stack.enter_context(closing(offsets_client(clients)))
             self._closing = stack.pop_all()
         self.group: object = None  # proves this generation's membership; None between generations
         self.changed = False
         self.assigned: list[TopicPartition] = []
         self._leaving = False
-        self._committed: dict[tuple[str, int], int] = {}
-        self._start_checked = False
+        # These three are by role, and replaced whole, because other threads read them.
+        self.topic_ids: dict[str, str] = {}
+        self.committed: dict[str, Position] = {}
+        self.last_seen_ends: dict[str, Position] = {}
+        self._readers = {"features": self.features, "labels": self.labels}
+        self._found_in_group: GroupOffsets = {}
+        self._group_is_current = False
+        self._start_confirmed = False
         self._commit_confirmed = True
         self._member.subscribe(
             [topics.features, topics.labels], on_assign=self._on_assign, on_revoke=self._on_revoke
@@ -75,92 +82,83 @@ class Inputs:
         if self.changed:
             raise KafkaException(KafkaError(KafkaError.REBALANCE_IN_PROGRESS))
 
-    def seek_to_committed(self) -> None:
-        """Waits for the previous owner's open transaction, by failing until it has ended."""
-        self._committed = self._settled_offsets()
-        for reader in (self.features, self.labels):
-            own = {
-                partition: offset
-                for (topic, partition), offset in self._committed.items()
-                if topic == reader.topic
-            }
-            reader.start(self._starts(reader.topic, own))
-        self.changed, self._start_checked, self._commit_confirmed = False, False, True
+    def wait_for_last_owner(self) -> None:
+        """Fails until that one's open transaction has ended."""
+        self._found_in_group = group_offsets(self._member, self.assigned)
 
-    def check_start(self) -> None:
-        """Call it once offsets are attached, which only a fully loaded coordinator accepts.
+    def start(self, ids: dict[str, str], journalled: dict[str, Position]) -> None:
+        """Call it after `wait_for_last_owner`, with all that the journal held by then."""
+        for role, reader in self._readers.items():
+            if not same_topic(self.topic_ids.get(role, ""), ids[role]):
+                self._leave_deleted_topic(role)
+            self.topic_ids = self.topic_ids | {role: ids[role]}
+            group, known = self._found_in_group, journalled.get(role)
+            starts = start_offsets(self._clients, role, ids[role], group, known, self._metrics)
+            reader.start(starts)
+            self.committed = self.committed | {role: Position(ids[role], starts)}
+        self._group_is_current = self._found_in_group == {
+            (self._readers[role].topic, partition): (offset, position.topic_id)
+            for role, position in self.committed.items()
+            for partition, offset in position.offsets.items()
+        }
+        self.changed, self._start_confirmed, self._commit_confirmed = False, False, True
 
-        After a crash, a coordinator can answer with old offsets while it is still loading.
-        """
-        if not self._start_checked:
-            if _ask(self._onlooker, self.assigned) != self._committed:
-                cause = "this worker started from outdated offsets"
+    def _leave_deleted_topic(self, role: str) -> None:
+        reader, ends, done = self._readers[role], self.last_seen_ends.get(role), self.committed
+        reader.start({})
+        reader.reconnect()
+        if (
+            ends
+            and role in done
+            and ends.topic_id == done[role].topic_id
+            and (lost := ends.beyond(done[role]))
+        ):
+            self._metrics.count("skipped_offsets", "recreated", lost)
+            log.error("records went with their topic", topic=reader.topic, at_least=lost)
+
+    def confirm_topics(self) -> None:
+        """Call it after reading and before committing, to know which topic was read."""
+        found = topic_ids(self._clients, [reader.topic for reader in self._readers.values()])
+        for role, reader in self._readers.items():
+            if not same_topic(found[reader.topic], self.topic_ids[role]):
+                cause = f"{reader.topic} was recreated"
                 raise KafkaException(KafkaError(KafkaError._OUTDATED, cause))
-            self._start_checked = True
+
+    def confirm_start(self) -> None:
+        """Call it once offsets are attached to a transaction."""
+        if not self._start_confirmed:
+            outdated_offsets.confirm(self._offsets_client, self._found_in_group)
+            self._start_confirmed = True
 
     def confirm_last_commit(self) -> None:
-        """Fail if it hangs (see `hanging`). The next transaction would end only a part of it."""
+        """Fail if it hangs (see `hanging_transactions`). The next would end only a part of it."""
         if not self._commit_confirmed:
-            self._settled_offsets()
+            group_offsets(self._member, self.assigned)
             self._commit_confirmed = True
 
     def is_held(self, place: TopicPartition) -> bool:
         """Whether an open transaction has its offset, as opposed to no coordinator answering."""
-        _ask(self._onlooker, [place])
+        group_offsets(self._offsets_client, [place])
         try:
-            _ask(self._member, [place], _HELD_AFTER_SECONDS)
+            group_offsets(self._member, [place], _HELD_AFTER_SECONDS)
         except KafkaException as failure:
             code = failure.args[0].code()
             return code in (KafkaError._TIMED_OUT, KafkaError.UNSTABLE_OFFSET_COMMIT)
         return False
 
-    @property
-    def moved(self) -> bool:
-        return self._positions() != self._committed
+    def moved(self, positions: dict[str, Position]) -> bool:
+        return positions != self.committed or not self._group_is_current
 
-    def offsets(self) -> list[TopicPartition]:
+    def offsets(self, positions: dict[str, Position]) -> list[TopicPartition]:
         """All of them, moved or not: a transaction without offsets would not be fenced."""
-        return [TopicPartition(*place, offset) for place, offset in self._positions().items()]
+        return [
+            place
+            for role, at in positions.items()
+            for place in to_commit(self._readers[role].topic, at.topic_id, at.offsets)
+        ]
 
-    def note_committed(self) -> None:
-        self._committed, self._commit_confirmed = self._positions(), False
-
-    def _settled_offsets(self) -> dict[tuple[str, int], int]:
-        return _ask(self._member, self.assigned)
-
-    def _positions(self) -> dict[tuple[str, int], int]:
-        return {
-            (reader.topic, partition): offset
-            for reader in (self.features, self.labels)
-            for partition, offset in reader.positions.items()
-        }
-
-    def _starts(self, topic: str, committed: dict[int, int]) -> dict[int, int]:
-        settings = self._clients.settings
-        firsts = first_offsets(self._clients, topic, committed)
-        ends = end_offsets(self._clients, topic, committed)
-        skip_backlog = (
-            topic == settings.topics.features
-            and settings.kafka.get("auto.offset.reset") in _FROM_THE_END
-        )
-        starts = {}
-        for partition, offset in committed.items():
-            first, end = firsts[partition], ends[partition]
-            if offset < 0:
-                starts[partition] = end if skip_backlog else first
-            elif first <= offset <= end:
-                starts[partition] = offset
-            else:
-                starts[partition] = first
-                self._metrics.count("skipped_offsets", amount=max(0, first - offset))
-                log.error(
-                    "the next offset is no longer on the topic; continuing at its oldest record",
-                    topic=topic,
-                    partition=partition,
-                    offset=offset,
-                    oldest=first,
-                )
-        return starts
+    def note_committed(self, positions: dict[str, Position]) -> None:
+        self.committed, self._group_is_current, self._commit_confirmed = positions, True, False
 
     def _on_assign(self, member: Consumer, partitions: list[TopicPartition]) -> None:
         if self._leaving:
@@ -174,13 +172,3 @@ class Inputs:
     def _on_revoke(self, _: Consumer, __: list[TopicPartition]) -> None:
         self.group = None
         self.assigned, self.changed = [], True
-
-
-def _ask(
-    consumer: Consumer, places: list[TopicPartition], timeout: float = REQUEST_TIMEOUT_SECONDS
-) -> dict[tuple[str, int], int]:
-    places = places and consumer.committed(places, timeout)
-    for place in places:
-        if place.error is not None:
-            raise KafkaException(place.error)
-    return {(place.topic, place.partition): place.offset for place in places}

@@ -9,9 +9,12 @@ from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition
 
 from a2ing.kafka.clients import Clients
 from a2ing.kafka.offsets import end_offsets, first_offsets, partitions_of, stable_offsets
+from a2ing.kafka.workarounds.silent_consumers import SilenceDetector
 
 # Longer than any open transaction of ours can hide what follows it.
-_NO_PROGRESS_SECONDS = 90
+NO_PROGRESS_SECONDS = 90
+_BYTES_PER_READ = 16 * 2**20
+_WAIT_SLICE_SECONDS = 0.01
 
 log = structlog.get_logger()
 
@@ -35,8 +38,7 @@ class Reader:
         self._clients = clients
         self._overrides = overrides
         self._consumer = clients.consumer(overrides)
-        self._behind: set[tuple[int, int]] = set()  # partitions, each with its position
-        self._stalled: set[tuple[int, int]] = set()
+        self._silence = SilenceDetector()
 
     def __enter__(self) -> Self:
         return self
@@ -54,10 +56,10 @@ class Reader:
         self.start(first_offsets(self._clients, self.topic, partitions))
 
     def read(self, limit: int, timeout: float) -> list[Message]:
-        """Wait until `limit` records have come or `timeout` seconds have passed."""
+        """Wait until `limit` records or about 16 MiB have come, or `timeout` seconds are over."""
         positions: dict[Any, int] = self.positions.copy()
         records: list[Any] = []
-        messages: list[Any] = self._consumer.consume(limit, timeout)
+        messages = self._consume(limit, timeout)
         for message in messages:
             if (error := message.error()) is None:
                 positions[message.partition()] = message.offset() + 1
@@ -70,26 +72,38 @@ class Reader:
                 gone = error.code() == KafkaError._AUTO_OFFSET_RESET
                 raise OffsetGone(error) if gone else KafkaException(error)
         self.positions = positions
-        if len(messages) < limit and self._stalled & positions.items():
-            self._replace_consumer()
+        if len(messages) < limit and self._silence.is_silent(positions):
+            log.warning("records are waiting, but none arrive; reconnecting", topic=self.topic)
+            self.reconnect()
         return records
 
+    def _consume(self, limit: int, timeout: float) -> list[Any]:
+        """In slices: the client's queue is bounded, but it refills during a long wait."""
+        deadline = time.monotonic() + timeout
+        messages: list[Any] = self._consumer.consume(limit, 0)
+        size = sum(map(len, messages))
+        while len(messages) < limit and size < _BYTES_PER_READ:
+            if (left := deadline - time.monotonic()) <= 0:
+                break
+            if messages:
+                more = self._consumer.consume(limit - len(messages), min(left, _WAIT_SLICE_SECONDS))
+            elif not (more := self._consumer.consume(1, left)):
+                break
+            messages += more
+            size += sum(map(len, more))
+        return messages
+
     def check_progress(self, clients: Clients) -> None:
-        """Call it seconds apart, from any thread.
-
-        After a change of leader, librdkafka can stop fetching a partition and report nothing.
-        """
+        """Call it seconds apart, from any thread, to have a silent consumer replaced."""
         positions = self.positions
-        ends = stable_offsets(clients, self.topic, positions)
-        behind = {(number, at) for number, at in positions.items() if at < ends[number]}
-        self._stalled, self._behind = behind & self._behind, behind
+        self._silence.observe(positions, stable_offsets(clients, self.topic, positions))
 
-    def _replace_consumer(self) -> None:
-        log.warning("records are waiting, but none arrive; reconnecting", topic=self.topic)
-        self._stalled, self._behind = set(), set()
-        stalled, self._consumer = self._consumer, self._clients.consumer(self._overrides)
+    def reconnect(self) -> None:
+        """Go on with a consumer that remembers nothing of the topic."""
+        self._silence = SilenceDetector()
+        old, self._consumer = self._consumer, self._clients.consumer(self._overrides)
         self.start(self.positions)
-        stalled.close()
+        old.close()
 
     def read_to_end(
         self,
@@ -107,6 +121,6 @@ class Reader:
             yield from self.read(limit, 0.01)
             if self.positions != before:
                 progressed_at = time.monotonic()
-            elif time.monotonic() - progressed_at > _NO_PROGRESS_SECONDS:
-                cause = f"nothing arrived from {self.topic} for {_NO_PROGRESS_SECONDS} s"
+            elif time.monotonic() - progressed_at > NO_PROGRESS_SECONDS:
+                cause = f"nothing arrived from {self.topic} for {NO_PROGRESS_SECONDS} s"
                 raise Blocked(KafkaError(KafkaError._TIMED_OUT, cause))

@@ -1,22 +1,22 @@
 """Producing: inside transactions, or plainly with every delivery checked."""
 
 import contextlib
-import threading
 import time
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future
 from typing import Any, Self
 
 from confluent_kafka import KafkaError, KafkaException, TopicPartition
 
 from a2ing.kafka.clients import Clients
 from a2ing.kafka.failures import raise_if_permanent
+from a2ing.kafka.workarounds.hung_calls import call_within
 from a2ing.processing.records import Outgoing
 
-_CALL_TIMEOUT_SECONDS = 2
+CALL_TIMEOUT_SECONDS = 2
 # With the broker's 10 s sweep, a dead worker holds readers up for at most 18 s.
-_TRANSACTION_TIMEOUT_MS = 8000
+TRANSACTION_TIMEOUT_MS = 8000
 _TIMEOUT = "transaction.timeout.ms"
+_BOUNDED_BY_TRANSACTION = ("delivery.timeout.ms", "message.timeout.ms", "socket.timeout.ms")
 
 
 class Writer:
@@ -74,9 +74,10 @@ class Transactions(Writer):
     def __init__(
         self, clients: Clients, transactional_id: str, overrides: dict[str, Any] | None = None
     ) -> None:
-        configured = clients.settings.kafka.get(_TIMEOUT, _TRANSACTION_TIMEOUT_MS)
+        configured = clients.settings.kafka.get(_TIMEOUT, TRANSACTION_TIMEOUT_MS)
         config = {"transactional.id": transactional_id, _TIMEOUT: configured, **(overrides or {})}
-        super().__init__(clients, config)
+        # The client then fits them to the transaction, where it would refuse longer ones.
+        super().__init__(clients, config | dict.fromkeys(_BOUNDED_BY_TRANSACTION))
         self.open = False
         self._hung = False
         self._timeout_seconds = float(config[_TIMEOUT]) / 1000
@@ -156,22 +157,9 @@ class Transactions(Writer):
                 return
 
     def _attempt(self, operation: Callable[..., Any], *arguments: Any) -> None:
-        """In a thread that can be left behind.
-
-        After a broker restart, attaching offsets can ignore its timeout and never return
-        (librdkafka issue 5511).
-        """
-        outcome: Future[None] = Future()
-
-        def call() -> None:
-            try:
-                outcome.set_result(operation(*arguments, _CALL_TIMEOUT_SECONDS))
-            except Exception as error:
-                outcome.set_exception(error)
-
-        threading.Thread(target=call, daemon=True).start()
+        seconds = CALL_TIMEOUT_SECONDS
         try:
-            outcome.result(2 * _CALL_TIMEOUT_SECONDS)
+            call_within(2 * seconds, lambda: operation(*arguments, seconds))
         except TimeoutError:
             self._hung = True
             cause = "the Kafka client did not return from a transactional call"

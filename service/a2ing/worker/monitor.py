@@ -4,54 +4,27 @@ import contextlib
 import math
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 
-from confluent_kafka import KafkaException
+import structlog
+from confluent_kafka import KafkaError, KafkaException
 
 from a2ing.kafka.clients import Clients
-from a2ing.kafka.hanging import open_transactions
 from a2ing.kafka.inputs import Inputs
-from a2ing.kafka.offsets import end_offsets
+from a2ing.kafka.offsets import end_offsets, stable_offsets
 from a2ing.kafka.reader import Reader
+from a2ing.kafka.replication import copies_of_model
+from a2ing.kafka.workarounds.hanging_transactions import open_transactions
 from a2ing.metrics import Metrics
+from a2ing.state.positions import Position
 from a2ing.state.shared import SharedState
+from a2ing.worker.health import Health
+from a2ing.worker.recreated import TopicWatch
 from a2ing.worker.replica import Replica
 
-_STUCK_AFTER_SECONDS = 60
-_UNREACHABLE_AFTER_SECONDS = 8
-# Longer than it takes Kafka to give up on a dead worker and its transaction.
-_INTERRUPTED_AFTER_SECONDS = 25
 _REFRESH_SECONDS = 1
 
-
-class Health:
-    """Live means that the loop comes round, even if only to wait for a broker."""
-
-    def __init__(self) -> None:
-        self.serving = False
-        self._interrupted_at = math.inf
-        self.beat()
-        self.broker_answered()
-
-    def beat(self) -> None:
-        self._beat_at = time.monotonic()
-
-    def broker_answered(self) -> None:
-        self._answered_at = time.monotonic()
-
-    def interrupted(self) -> None:
-        self._interrupted_at = min(self._interrupted_at, time.monotonic())
-
-    def resumed(self) -> None:
-        self.serving, self._interrupted_at = True, math.inf
-        self.broker_answered()
-
-    def live(self) -> bool:
-        return time.monotonic() - self._beat_at < _STUCK_AFTER_SECONDS
-
-    def ready(self) -> bool:
-        reachable = time.monotonic() - self._answered_at < _UNREACHABLE_AFTER_SECONDS
-        working = time.monotonic() - self._interrupted_at < _INTERRUPTED_AFTER_SECONDS
-        return self.serving and reachable and working and self.live()
+log = structlog.get_logger()
 
 
 class StateGauges:
@@ -87,31 +60,54 @@ class StateGauges:
             self._unsaved_since = min(self._unsaved_since, now)
 
 
-def lag_meter(
-    clients: Clients, inputs: Inputs, replica: Replica, metrics: Metrics, health: Health
-) -> Callable[[], None]:
+@dataclass
+class LagMeter:
     """For a thread of its own, so that lag is still reported while the loop is stuck."""
 
-    def behind(reader: Reader) -> int:
-        ends = end_offsets(clients, reader.topic, reader.positions)
-        return sum(max(0, end - reader.positions.get(part, end)) for part, end in ends.items())
+    clients: Clients
+    inputs: Inputs
+    replica: Replica
+    topics: TopicWatch
+    metrics: Metrics
+    health: Health
 
-    def measure() -> None:
+    def measure(self, features_held: bool) -> None:
         try:
-            end = end_offsets(clients, clients.settings.topics.journal, [0])[0]
-            health.broker_answered()
-            metrics.journal_lag.set(max(0, end - replica.position))
-            metrics.consumer_lag.set(behind(inputs.features))
-            metrics.label_lag.set(behind(inputs.labels))
-        except KafkaException:
-            pass  # readiness lapses by itself, and the clients log the outage
-        clients.admin.poll(0)
+            self._measure(features_held)
+        except KafkaException as failure:
+            # Readiness lapses by itself, and the clients log an outage.
+            if failure.args[0].code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
+                log.error("a topic is missing; make it again", cause=failure.args[0].str())
+        self.clients.admin.poll(0)
 
-    return measure
+    def _measure(self, features_held: bool) -> None:
+        clients, metrics, committed = self.clients, self.metrics, self.inputs.committed
+        journal_end = end_offsets(clients, clients.settings.topics.journal, [0])[0]
+        ends = {role: self._ends(role, at, end_offsets) for role, at in committed.items()}
+        # Afterwards, to know whose ends those were.
+        ids = self.topics.check(clients)
+        self.health.broker_answered()
+        metrics.journal_lag.set(max(0, journal_end - self.replica.position))
+        if any(at.topic_id != ids[role] for role, at in ends.items()):
+            return
+        self.inputs.last_seen_ends = ends
+        waits = False
+        for role, gauge in ("features", metrics.consumer_lag), ("labels", metrics.label_lag):
+            done = self.inputs.committed.get(role, Position("", {}))
+            lag = ends[role].beyond(done) if role in ends else 0
+            gauge.set(lag)
+            if lag and not waits and not (role == "features" and features_held):
+                # What a producer's open transaction holds is not input yet.
+                waits = self._ends(role, done, stable_offsets).beyond(done) > 0
+        self.health.input_waits(waits)
+
+    def _ends(self, role: str, of: Position, ask: Callable[..., dict[int, int]]) -> Position:
+        topic = getattr(self.clients.settings.topics, role)
+        return Position(of.topic_id, ask(self.clients, topic, of.offsets))
 
 
-def blockage_meter(clients: Clients, metrics: Metrics) -> Callable[[], None]:
-    """A blocked output holds up its readers, and nothing that a worker waits for."""
+def cluster_meter(clients: Clients, metrics: Metrics) -> Callable[[], None]:
+    """For what no worker waits for: a blocked output, and the copies of the model."""
     seen_at: dict[tuple[str, int, int], float] = {}
 
     def measure() -> None:
@@ -121,11 +117,14 @@ def blockage_meter(clients: Clients, metrics: Metrics) -> Callable[[], None]:
             now = time.monotonic()
             seen_at = {start: seen_at.get(start, now) for start in starts}
             metrics.output_blocked.set(now - min(seen_at.values(), default=now))
+            copies = copies_of_model(clients)
+            metrics.model_replicas.set(copies.in_sync)
+            metrics.wanted_model_replicas.set(copies.wanted)
 
     return measure
 
 
-def stall_guard(clients: Clients, *readers: Reader) -> Callable[[], None]:
+def silence_guard(clients: Clients, *readers: Reader) -> Callable[[], None]:
     def check() -> None:
         for reader in readers:
             with contextlib.suppress(KafkaException):

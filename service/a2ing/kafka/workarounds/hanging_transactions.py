@@ -1,8 +1,9 @@
 """Ending the transactions that a broker has left hanging.
 
 Kafka 4.3 and 4.4 skip a transaction's end marker on any partition that has no leader just then
-(KAFKA-20734). It stays open there until the next marker of the same transactional id, whose
-outcome it takes. Its own outcome cannot be learned, so it gets the one that loses nothing.
+(https://issues.apache.org/jira/browse/KAFKA-20734). It stays open there until the next marker of
+the same transactional id, whose outcome it takes. Its own outcome cannot be learned, so it gets the
+one that loses nothing.
 """
 
 import structlog
