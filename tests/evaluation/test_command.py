@@ -15,7 +15,7 @@ def digits(tmp_path):
     X, y = load_digits(return_X_y=True)
     path = tmp_path / "digits.csv"
     header = ",".join([*(f"pixel{index}" for index in range(64)), "label"])
-    np.savetxt(path, np.c_[X, y][:600], fmt="%d", delimiter=",", header=header, comments="")
+    np.savetxt(path, np.c_[X, y][:800], fmt="%d", delimiter=",", header=header, comments="")
     return path
 
 
@@ -77,3 +77,25 @@ def test_a_mistake_is_refused_before_anything_runs(digits, monkeypatch, options,
     assert (result.exit_code, result.stdout) == (1, "")
     assert message in result.stderr
     assert digits.read_bytes() == before
+
+
+def test_several_budgets_give_the_error_against_the_number_of_labels(digits, tmp_path):
+    budgets = ("--label-budget", 0.01, "--label-budget", 0.3)
+    result = evaluate(
+        digits, "--method", "1nn", *budgets, "--json", "-", "--plot", tmp_path / "p.svg"
+    )
+    methods = json.loads(result.stdout)["methods"]
+    few, many = (methods[f"1nn at {budget}"]["mean"] for budget in ("1%", "30%"))
+    assert few["labels"] < many["labels"]
+    assert few["holdout_error"] > 2 * many["holdout_error"]
+    assert "Labels used" in (tmp_path / "p.svg").read_text()
+
+
+@pytest.mark.parametrize("encoder", ["words", "fields"])
+def test_raw_records_are_encoded_for_every_method(tmp_path, encoder):
+    kinds = {"login": "user {} logged in", "disk": "disk {} is full", "link": "port {} went down"}
+    rows = [f"{text.format(n % 9)},{label}" for n in range(50) for label, text in kinds.items()]
+    (path := tmp_path / "log.csv").write_text("\n".join(["line,label", *rows]))
+    options = ("--label-budget", 0.5, "--seeds", 1, "--batch-size", 5, "--json", "-")
+    methods = json.loads(evaluate(path, "--encoder", encoder, *options).stdout)["methods"]
+    assert max(each["mean"]["holdout_error"] for each in methods.values()) < 25

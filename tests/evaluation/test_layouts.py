@@ -52,3 +52,21 @@ def test_too_little_data_is_refused_with_the_reason():
         layouts.evolving(Y[:4], 0)
     with pytest.raises(UserError, match="two or more classes"):
         layouts.detection(Y[:500], 0)
+
+
+def test_repeats_replay_what_was_taught_and_then_favour_a_few_rows():
+    layout = layouts.repeats(np.arange(2000) % 10, 0)
+    replay, drawn = np.split(layout.stream, [400])
+    assert replay.tolist() == layout.initial.tolist()
+    assert not set(drawn) & set(replay)
+    assert np.sort(np.bincount(drawn))[-10:].sum() > 0.4 * len(drawn)
+
+
+def test_a_small_class_is_two_percent_of_the_second_half_and_is_never_taught():
+    y = np.arange(10_000) % 10
+    layout = layouts.small_class(y, 0)
+    [new] = set(y) - set(y[layout.initial])
+    joined = np.flatnonzero(y[layout.stream] == new)
+    assert (len(joined), len(layout.stream)) == (60, 2940 + 3000)
+    assert joined.min() >= 2940
+    assert len({*layout.initial, *layout.stream}) == layout.row_count

@@ -67,3 +67,17 @@ def test_the_probe_gets_no_answer_until_it_ends_and_acc2_skips_the_answered_rows
     assert run.scores["acc2"] == 0
     expected = np.mean((layout.probe % 2 == 0) == layout.is_novel)
     assert run.scores["acc1"] == pytest.approx(100 * expected)
+
+
+def test_flags_are_scored_by_whether_the_class_had_been_taught_by_then():
+    y = np.array(["old"] * 5 + ["new"] * 15)
+    scores = run_stream(Spy(), X[:20], y, layouts.ordered(y)).scores
+    # Rows 0 and 10 are asked about, so 0 and 5 to 10 come unknown. Even rows are flagged.
+    assert scores["new_flagged"] == pytest.approx(100 * 4 / 7)
+    assert scores["false_alarms"] == pytest.approx(100 * 6 / 13)
+    assert scores["announced"] == 0
+
+
+def test_a_request_about_a_vector_that_is_known_counts_as_asked_again():
+    layout = layouts.StreamLayout(np.array([10]), np.array([0, 10, 0, 1, 20]), np.arange(0))
+    assert run_stream(Spy(), X, Y, layout).scores["repeated_asks"] == 50

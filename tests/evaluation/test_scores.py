@@ -47,3 +47,10 @@ def test_a_method_that_always_wins_is_ranked_first_and_significantly():
     assert ranking.p_value < 1e-6
     # The tabulated two-sided Bonferroni-Dunn value for five methods is 2.498.
     assert ranking.critical_difference == pytest.approx(2.498 * np.sqrt(0.5), abs=1e-3)
+
+
+def test_automation_takes_the_most_trusted_first_and_never_parts_equals():
+    trust, correct = np.array([0.5, 0.9, 0.5, 0.1]), np.array([True, True, False, False])
+    shares, accuracies = scores.automation_curve(trust, correct)
+    assert shares.tolist() == [25, 75, 100]
+    assert accuracies == pytest.approx([100, 200 / 3, 50])

@@ -1,7 +1,10 @@
 """`a2ing evaluate`: measure methods on a labelled file before deploying one."""
 
 import json
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 from matplotlib.backend_bases import FigureCanvasBase
@@ -10,10 +13,10 @@ from rich.progress import Progress
 from sklearn.preprocessing import normalize
 from threadpoolctl import threadpool_limits
 
-from a2ing.commands.file_options import file_options
+from a2ing.commands.file_options import encoder_option, fields_option, file_options, new_layout
 from a2ing.errors import UserError
 from a2ing.evaluation import BASELINES, LAYOUTS, Conditions, evaluate, make_model, score_table
-from a2ing.evaluation.plots import plot
+from a2ing.evaluation.plots import plot, plot_budgets
 from a2ing.evaluation.report import as_document
 from a2ing.files import Source, read_labelled
 from a2ing.learning import METHODS
@@ -33,7 +36,20 @@ _STANDARD_OUTPUT = Path("-")
     help=f"Repeat to compare. Names: {', '.join(METHODS + BASELINES)}.",
 )
 @click.option("--layout", type=click.Choice(LAYOUTS), default="evolving", help="See above.")
-@click.option("--label-budget", type=_SHARE, default=0.1, help="Share of labels to ask for.")
+@click.option(
+    "--label-budget",
+    "budgets",
+    type=_SHARE,
+    multiple=True,
+    default=(0.1,),
+    help="Share of labels to ask for. Repeat it to see the error against the number of labels.",
+)
+@click.option(
+    "--target-accuracy",
+    type=click.FloatRange(0, 1, min_open=True),
+    default=0.95,
+    help="Share of the sure predictions that must be right.",
+)
 @click.option(
     "--batch-size",
     type=click.IntRange(1),
@@ -51,12 +67,16 @@ _STANDARD_OUTPUT = Path("-")
 @click.option("--unit-length", is_flag=True, help="Scale each row to length 1, for every method.")
 @click.option("--json", "json_path", type=_OUTPUT, help="Write all results here; - prints them.")
 @click.option("--plot", "plot_path", type=_OUTPUT, help="Draw into this .png, .svg or .pdf file.")
+@encoder_option
+@fields_option
+@click.option("--dimension", type=click.IntRange(1), help="Length of a vector, if they are sparse.")
 @file_options
 def command(
     source: Source,
     methods: tuple[str, ...],
     layout: str,
-    label_budget: float,
+    budgets: tuple[float, ...],
+    target_accuracy: float,
     batch_size: int | None,
     delay: int,
     noise: float,
@@ -65,6 +85,7 @@ def command(
     unit_length: bool,
     json_path: Path | None,
     plot_path: Path | None,
+    **model: Any,
 ) -> None:
     """Measure methods on the labelled FILE and print a table of their scores.
 
@@ -73,37 +94,51 @@ def command(
       evolving        shuffled, classes entering one by one, with a holdout
       detection       70% of the classes are taught; are the others flagged?
       ordered         the file's own order, for data that drifts
+      repeats         taught records come again, then a few others very often
+      small-class     one class joins late, as 2% of the records
       rounds          shuffled; every label is revealed after its prediction
       ordered-rounds  the same rounds in the file's own order
     """
-    conditions = Conditions(layout, label_budget, batch_size, delay, noise, novel_share)
+    conditions = Conditions(layout, budgets[0], batch_size, delay, noise, novel_share)
+    by_budget = {budget: replace(conditions, label_budget=budget) for budget in budgets}
     methods = tuple(dict.fromkeys(methods))
+    factory = partial(make_model)  # TARGET
     for method in methods:
-        make_model(method)
+        factory(method)
     _check_outputs(source, json_path, plot_path)
-    X, y = read_labelled(source)
+    X, y = read_labelled(source, new_layout(model))
     if unit_length:
         X = normalize(X)
 
-    total = len(methods) * sum(conditions.arrange(y, seed).row_count for seed in range(seeds))
+    rows = sum(conditions.arrange(y, seed).row_count for seed in range(seeds))
     console = Console(stderr=True)
     bar = Progress(console=console, transient=True, disable=not console.is_terminal)
     with bar, threadpool_limits(1):
-        task = bar.add_task("Evaluating", total=total)
-        results = evaluate(
-            X, y, methods, conditions, range(seeds), progress=lambda rows: bar.advance(task, rows)
-        )
+        task = bar.add_task("Evaluating", total=rows * len(methods) * len(by_budget))
+        run = partial(evaluate, factory=factory, progress=partial(bar.advance, task))
+        measured = {
+            budget: run(X, y, methods, each, range(seeds)) for budget, each in by_budget.items()
+        }
+    results = {
+        f"{method} at {100 * budget:g}%" if len(measured) > 1 else method: each[method]
+        for method in methods
+        for budget, each in measured.items()
+    }
 
     if json_path != _STANDARD_OUTPUT:
         click.echo(score_table(results))
     if json_path:
         document = {"file": str(source.path), "rows": len(y), "unit_length": unit_length}
+        document |= {"encoder": model["encoder"] or "vector", "label_budgets": [*measured]}
+        document |= {"target_accuracy": target_accuracy}
         with click.open_file(json_path, "w", encoding="utf-8") as file:
             document |= as_document(results, conditions, range(seeds))
             click.echo(json.dumps(document, allow_nan=False), file)
     if plot_path:
-        shown = "mean over the seeds" if layout == "detection" else "seed 0"
-        plot(results, f"{source.path.name}: {layout} layout, {shown}").savefig(plot_path)
+        shown = "mean over the seeds" if layout == "detection" or len(measured) > 1 else "seed 0"
+        title = f"{source.path.name}: {layout} layout, {shown}"
+        figure = plot_budgets(measured, title) if len(measured) > 1 else plot(results, title)
+        figure.savefig(plot_path)
 
 
 def _check_outputs(source: Source, json_path: Path | None, plot_path: Path | None) -> None:

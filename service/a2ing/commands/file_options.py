@@ -2,13 +2,14 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 import click
 
-from a2ing.files import FORMATS, Source
+from a2ing import encoders
+from a2ing.files import FORMATS, Layout, Source
 
 _NAMED_DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " "}
 
@@ -99,6 +100,26 @@ _PARAMETERS = [
         help="svmlight: index of the first feature.  [default: by content]",
     ),
 ]
+
+encoder_option = click.option(
+    "--encoder",
+    metavar="NAME",
+    help="For a new model: `vector`, `words`, `fields`, or the Hugging Face name or folder of a "
+    "sentence model.  [default: vector]",
+)
+fields_option = click.option(
+    "--fields",
+    metavar="A,B:category",
+    help="For a new model with --encoder fields: what it reads.  [default: the file's columns]",
+)
+
+
+def new_layout(settings: Mapping[str, Any]) -> Layout:
+    """What a model with these settings, of which any may be absent or None, reads."""
+    encoder, fields = settings.get("encoder") or "vector", settings.get("fields")
+    if fields or encoder != "fields":
+        fields = encoders.load(encoder, fields, settings.get("dimension")).fields
+    return Layout(settings.get("dimension"), encoder=encoder, fields=fields)
 
 
 def file_options(function: Callable[..., Any]) -> Callable[..., Any]:

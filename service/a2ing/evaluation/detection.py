@@ -13,6 +13,7 @@ from a2ing.evaluation.interface import (
     Progress,
     batches,
     no_progress,
+    teach_rows,
 )
 from a2ing.evaluation.labeller import Labeller
 from a2ing.evaluation.layouts import DetectionLayout
@@ -45,7 +46,7 @@ def run_detection(
     """
     labeller = Labeller(y, delay=0, noise=noise, seed=seed)
     labeller.ask(layout.train, now=0)
-    model.teach(X[layout.train], labeller.answers(now=0)[1])
+    teach_rows(model, X, *labeller.answers(now=0))
     progress(len(layout.train))
 
     flagged, asked = np.zeros((2, len(layout.probe)), dtype=bool)
@@ -56,7 +57,7 @@ def run_detection(
 
     if asked.any():
         labeller.ask(layout.probe[asked], now=0)
-        model.teach(X[layout.probe[asked]], labeller.answers(now=0)[1])
+        teach_rows(model, X, *labeller.answers(now=0))
     correct = model.predict(X[layout.probe]) == y[layout.probe]
     measured = scores.novelty_scores(flagged, layout.is_novel)
     measured |= {"acc2": scores.percent(correct[~asked]), "labels": int(asked.sum())}

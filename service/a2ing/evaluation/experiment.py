@@ -17,7 +17,7 @@ Run = StreamRun | DetectionRun
 Layout = layouts.StreamLayout | layouts.DetectionLayout
 ModelFactory = Callable[[str, float, int], Model]
 
-LAYOUTS = ("evolving", "detection", "ordered", "rounds", "ordered-rounds")
+LAYOUTS = ("evolving", "detection", "ordered", "repeats", "small-class", "rounds", "ordered-rounds")
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,10 @@ class Conditions:
                 return layouts.detection(y, seed, self.novel_share)
             case "ordered":
                 return layouts.ordered(y)
+            case "repeats":
+                return layouts.repeats(y, seed)
+            case "small-class":
+                return layouts.small_class(y, seed)
             case _:
                 return layouts.rounds(y, seed, shuffle=self.layout == "rounds")
 

@@ -6,6 +6,8 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from a2ing.learning import Learner
+
 Features = Any  # a 2-D array or a SciPy CSR matrix
 Labels = NDArray[Any]
 Rows = NDArray[np.intp]
@@ -17,6 +19,8 @@ Progress = Callable[[int], None]
 
 
 class Observation(Protocol):
+    """It may also have a mask `sure` and a list of `sightings`, as a `Learner`'s has."""
+
     @property
     def label(self) -> Labels: ...
     @property
@@ -31,6 +35,14 @@ class Model(Protocol):
     def observe(self, X: Features) -> Observation: ...
     def teach(self, X: Features, labels: Labels) -> object: ...
     def predict(self, X: Features) -> Labels: ...
+
+
+def teach_rows(model: Model, X: Features, rows: Rows, labels: Labels) -> None:
+    """A `Learner` gets a key for each row, or it would take an equal row for a correction."""
+    if isinstance(model, Learner):
+        model.teach(X[rows], labels, keys=rows)
+    else:
+        model.teach(X[rows], labels)
 
 
 def no_progress(rows: int) -> None:

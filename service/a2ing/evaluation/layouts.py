@@ -12,6 +12,12 @@ _CLASSES_AT_START = 0.3
 _LAST_ARRIVAL = 0.6
 _CLASSES_TAUGHT = 0.7
 _INITIAL_ONE_IN = 10
+_MOST_SEEDED = 1000
+_SEEDED_ONE_IN = 5
+_ZIPF_EXPONENT = 1.2
+_SMALL_ONE_IN = 50
+_SMALL_CLASS_ROWS = 60
+_FEWEST_SMALL_ROWS = 5
 
 
 @dataclass(frozen=True)
@@ -69,6 +75,35 @@ def rounds(y: Labels, seed: int, shuffle: bool = True) -> StreamLayout:
     return StreamLayout(initial=rows[:start], stream=rows[start:], holdout=rows[:0])
 
 
+def repeats(y: Labels, seed: int) -> StreamLayout:
+    """Teach a fifth and replay it; then draw from the rest, a few rows far more often than most."""
+    if len(y) < _SEEDED_ONE_IN:
+        raise UserError(f"the repeats layout needs at least {_SEEDED_ONE_IN} labelled rows")
+    rng = np.random.default_rng(seed)
+    initial, rest = _seed_and_rest(rng.permutation(len(y)))
+    popularity = np.arange(1, len(rest) + 1) ** -_ZIPF_EXPONENT
+    drawn = rng.choice(rest, len(rest), p=popularity / popularity.sum())
+    return StreamLayout(initial, stream=np.r_[initial, drawn], holdout=rest[:0])
+
+
+def small_class(y: Labels, seed: int) -> StreamLayout:
+    """Teach a fifth of all classes but one, which joins the stream's second half as 2% of it."""
+    rng = np.random.default_rng(seed)
+    names, counts = np.unique(y, return_counts=True)
+    is_new = y == rng.choice(names[counts >= min(_SMALL_CLASS_ROWS, np.median(counts))])
+    initial, rest = _seed_and_rest(rng.permutation(np.flatnonzero(~is_new)))
+    count = min(_SMALL_CLASS_ROWS, int(is_new.sum()), len(rest) // 2 // (_SMALL_ONE_IN - 1))
+    if count < _FEWEST_SMALL_ROWS:
+        raise UserError(
+            f"the small-class layout needs a class of {_FEWEST_SMALL_ROWS} rows or more, and "
+            "about 650 rows of others"
+        )
+    half = count * (_SMALL_ONE_IN - 1)
+    joining = rng.choice(np.flatnonzero(is_new), count, replace=False)
+    mixed = rng.permutation(np.r_[rest[half : 2 * half], joining])
+    return StreamLayout(initial, stream=np.r_[rest[:half], mixed], holdout=rest[:0])
+
+
 def detection(y: Labels, seed: int, novel_share: float = 0.5, size: int = 1000) -> DetectionLayout:
     """Teach 70% of the classes and probe with up to `size` rows, `novel_share` from the others."""
     rng = np.random.default_rng(seed)
@@ -84,6 +119,11 @@ def detection(y: Labels, seed: int, novel_share: float = 0.5, size: int = 1000) 
     known_rows = size - novel_rows
     probe = rng.permutation(np.r_[known[:known_rows], novel[:novel_rows]])
     return DetectionLayout(train=known[known_rows:], probe=probe, is_novel=withheld[probe])
+
+
+def _seed_and_rest(rows: Rows) -> tuple[Rows, Rows]:
+    count = min(_MOST_SEEDED, len(rows) // _SEEDED_ONE_IN)
+    return rows[:count], rows[count:]
 
 
 def _place_of_class(y: Labels, rng: np.random.Generator) -> tuple[Rows, int]:

@@ -13,11 +13,14 @@ _BASELINE_OPTIONS = {"1nn": {"window"}, "svm-single": {"nu"}, "svm-per-class": {
 BASELINES = tuple(_BASELINE_OPTIONS)
 
 
-def make_model(spec: str, label_budget: float = 0.1, seed: int = 0) -> Model:
-    """`spec` is `NAME` or `NAME:OPTION=VALUE,...`; the options are the constructor's keywords."""
+def make_model(spec: str, label_budget: float = 0.1, seed: int = 0, **shared: Any) -> Model:
+    """`spec` is `NAME` or `NAME:OPTION=VALUE,...`; the options are the constructor's keywords.
+
+    `shared` are keywords for any `Learner`, which the baselines have no use for.
+    """
     name, options = _parse(spec)
     if name in METHODS:
-        return Learner(name, label_budget, seed, **options)
+        return Learner(name, label_budget, seed, **shared | options)
     if name not in BASELINES:
         raise UserError(f"unknown method {name!r}; choose from {', '.join(METHODS + BASELINES)}")
     if unknown := options.keys() - _BASELINE_OPTIONS[name]:

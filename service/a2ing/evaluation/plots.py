@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from a2ing.evaluation import scores
@@ -16,23 +17,49 @@ _DETECTION_SCORES = ("f_novel", "f_existing", "acc1", "acc2", "false_alarms")
 
 
 def plot(results: Results, title: str) -> Figure:
-    """A stream's error and labels over time, or a probe's scores as bars."""
-    figure = Figure(figsize=(10, 6), dpi=120, layout="constrained")
+    """A stream's error and labels over time and what can be automated, or a probe's scores."""
+    figure = _new_figure()
     # Classes arrive at other times with each seed, so a stream shows the first seed alone.
     streams = {name: runs[0] for name, runs in results.items() if isinstance(runs[0], StreamRun)}
     if streams:
         _draw_streams(figure, streams)
     else:
         _draw_detection(figure, results)
+    return _finished(figure, title)
+
+
+def plot_budgets(by_budget: Mapping[float, Results], title: str) -> Figure:
+    """Each method's error against the number of labels that it used, as means over the seeds."""
+    figure = _new_figure()
+    axes = figure.subplots()
+    for method in next(iter(by_budget.values())):
+        means = [mean_scores(by_budget[budget][method]) for budget in sorted(by_budget)]
+        score = next(name for name in ("holdout_error", "stream_error", "acc2") if name in means[0])
+        labels, values = np.array([[each["labels"], each[score]] for each in means], float).T
+        axes.plot(labels, values, marker="o", label=method)
+    axes.set(xlabel="Labels used", ylabel=COLUMNS[score][0], xlim=(0, None), ylim=(0, None))
+    return _finished(figure, title)
+
+
+def _new_figure() -> Figure:
+    return Figure(figsize=(12, 6), dpi=120, layout="constrained")
+
+
+def _finished(figure: Figure, title: str) -> Figure:
     figure.suptitle(title, parse_math=False)
-    figure.legend(loc="outside lower center", ncols=min(len(results) + 1, 6), frameon=False)
+    figure.legend(loc="outside lower center", ncols=6, frameon=False)
     for axes in figure.axes:
         axes.spines[["top", "right"]].set_visible(False)
     return figure
 
 
 def _draw_streams(figure: Figure, runs: Mapping[str, StreamRun]) -> None:
-    top, bottom = figure.subplots(2, sharex=True, height_ratios=(2, 1))
+    automated = next(iter(runs.values())).automation is not None
+    grid = figure.add_gridspec(2, 3, height_ratios=(2, 1))
+    top = figure.add_subplot(grid[0, : 2 if automated else 3])
+    bottom = figure.add_subplot(grid[1, : 2 if automated else 3], sharex=top)
+    if automated:
+        _draw_automation(figure.add_subplot(grid[:, 2]), runs)
     for method, run in runs.items():
         positions, errors = scores.error_curve(run.wrong)
         top.plot(positions, errors, label=method)
@@ -72,6 +99,20 @@ def _draw_streams(figure: Figure, runs: Mapping[str, StreamRun]) -> None:
     top.set_yticks([0, 1, 2, 5, 10, 20, 50, 100], ["0", "1", "2", "5", "10", "20", "50", "100"])
     top.set(ylabel="Error % over the last 5% of the stream", ylim=(0, 100))
     bottom.set(xlabel="Records", ylabel="Labels used", xlim=(0, len(truth)))
+
+
+def _draw_automation(axes: Axes, runs: Mapping[str, StreamRun]) -> None:
+    marked = False
+    for run in runs.values():
+        [line] = axes.plot(*run.automation or ())
+        share, accuracy = run.scores["sure"], run.scores["sure_accuracy"]
+        if share is not None and accuracy is not None:
+            label = "" if marked else "the sure predictions"
+            axes.plot(share, accuracy, "o", color=line.get_color(), label=label)
+            marked = True
+    axes.set(xlabel="Automated %, most confident first", ylabel="Right % of those", xlim=(0, 101))
+    axes.set_ylim(top=100.2)
+    axes.grid(color="0.9")
 
 
 def _draw_detection(figure: Figure, results: Results) -> None:

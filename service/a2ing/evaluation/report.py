@@ -20,8 +20,13 @@ COLUMNS = {
     "f_existing": ("F_E %", ".1f"),
     "acc1": ("Acc1 %", ".1f"),
     "acc2": ("Acc2 %", ".1f"),
+    "sure": ("Sure %", ".1f"),
+    "sure_accuracy": ("Right if sure %", ".1f"),
+    "new_flagged": ("New flagged %", ".1f"),
+    "announced": ("Announced %", ".0f"),
     "false_alarms": ("False alarms %", ".1f"),
     "labels": ("Labels", ",.0f"),
+    "repeated_asks": ("Asked again %", ".1f"),
     "calibration_error": ("Calibration", ".3f"),
     "records_before_first_ask": ("First ask", ".1f"),
     "rows_per_second": ("Rows/s", ",.0f"),
@@ -42,8 +47,8 @@ def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 def score_table(results: Results) -> str:
     """One row per method: means over the seeds, the main ones with their standard deviation."""
-    measured = next(iter(results.values()))[0].scores
-    shown = [score for score in COLUMNS if score in measured]
+    runs = [run for each in results.values() for run in each]
+    shown = [score for score in COLUMNS if any(run.scores.get(score) is not None for run in runs)]
     return markdown_table(
         ["Method", *(COLUMNS[score][0] for score in shown)],
         ([method, *(_cell(runs, score) for score in shown)] for method, runs in results.items()),
@@ -87,4 +92,7 @@ def _run_document(run: Run, seed: int) -> dict[str, Any]:
             "error": errors.round(3).tolist(),
             "labels": np.cumsum(run.asked)[positions - 1].tolist(),
         }
+        if run.automation:
+            shares, accuracies = (values.round(3).tolist() for values in run.automation)
+            document["automation"] = {"share": shares, "accuracy": accuracies}
     return document

@@ -54,6 +54,23 @@ def records_before_first_ask(truth: Labels, asked: Flags) -> dict[str, int]:
     return passed
 
 
+def repeated_asks(taught: list[int], asked: list[int]) -> float | None:
+    """The share of requests about a vector taught or asked about before. Both list hashes."""
+    first = np.unique(np.array(taught + asked, np.int64), return_index=True)[1]
+    return percent(~np.isin(len(taught) + np.arange(len(asked)), first))
+
+
+def automation_curve(trust: Floats, correct: Flags, points: int = 100) -> tuple[Floats, Floats]:
+    """Shares of the records, most trusted first, and the accuracy over each.
+
+    Equal values are never parted, since no threshold could do that.
+    """
+    order = np.argsort(-trust, kind="stable")
+    ends = np.flatnonzero(np.r_[np.diff(trust[order]) != 0, True]) + 1
+    ends = np.unique(ends[np.searchsorted(ends, np.linspace(0, len(trust), points + 1)[1:])])
+    return 100 * ends / len(trust), 100 * np.cumsum(correct[order])[ends - 1] / ends
+
+
 def error_curve(wrong: Flags, points: int = 200) -> tuple[Rows, Floats]:
     """Positions along the stream, and the error over the 5% of the stream that ends at each."""
     ends = np.unique(np.linspace(0, len(wrong), points + 1).astype(np.intp))[1:]

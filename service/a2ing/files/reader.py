@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from a2ing import encoders
 from a2ing.errors import UserError
 from a2ing.files.block import GAPS_NEED_FIELDS, Block
 from a2ing.files.cells import is_blank, to_text
@@ -88,11 +89,14 @@ def open_batches(
 
 
 def read_labelled(source: Source, expected: Layout = _UNKNOWN) -> tuple[Matrix, NDArray[np.str_]]:
-    """A whole file in memory: its vectors, and a label for each."""
+    """A whole file in memory: its vectors, encoded if need be, and a label for each."""
     parts, labels = [], []
     with open_batches(source, expected, labelled=True) as batches:
         for batch in batches:
-            parts.append(batch.X)
+            layout, X = batch.layout, batch.X
+            if isinstance(X, list):
+                X = encoders.load(layout.encoder, layout.fields, layout.dimension).encode(X)
+            parts.append(X)
             labels += batch.labels or []
     if all(isinstance(part, np.ndarray) for part in parts):
         return np.concatenate(parts), np.array(labels)
