@@ -4,16 +4,11 @@ from typing import Any
 import click
 import msgspec
 
+from a2ing.errors import UserError
 from a2ing.messages import schemas
+from a2ing.messages.avro_schemas import OUTPUTS, avro_schema
 
-MESSAGES = {
-    "features": schemas.Feature,
-    "labels": schemas.Label,
-    "predictions": schemas.Prediction,
-    "label-requests": schemas.LabelRequest,
-    "events": schemas.Event,
-    "dead-letters": schemas.DeadLetter,
-}
+MESSAGES = {"features": schemas.Feature, "labels": schemas.Label, **OUTPUTS}
 
 
 def schema_of(topic: str) -> dict[str, Any]:
@@ -23,6 +18,9 @@ def schema_of(topic: str) -> dict[str, Any]:
 
 @click.command("schema")
 @click.argument("topic", type=click.Choice(list(MESSAGES)))
-def command(topic: str) -> None:
+@click.option("--avro", is_flag=True, help="Print the Avro schema that an output is written with.")
+def command(topic: str, avro: bool) -> None:
     """Print the JSON Schema of a topic's messages."""
-    click.echo(json.dumps(schema_of(topic), indent=2))
+    if avro and topic not in OUTPUTS:
+        raise UserError(f"{topic} is an input, which is read by whatever schema its writer used")
+    click.echo(json.dumps(avro_schema(OUTPUTS[topic]) if avro else schema_of(topic), indent=2))

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 Header = tuple[str, bytes | None]
 Headers = Iterable[Header] | None
 Message = TypeVar("Message")
+# The path and the length of the vector in a message, which Avro can then read faster.
+VectorPlace = tuple[str, int] | None
 
 SCHEMA_ID_HEADER = "__value_schema_id"
 DECODING_ERRORS = (ValueError, OverflowError, TypeError, RecursionError)
@@ -48,7 +50,7 @@ class Format:
         """A message in any format. Raises `Unavailable` while the registry does not answer."""
         return convert(self.parse(value, headers), kind)
 
-    def parse(self, value: bytes | None, headers: Headers) -> Any:
+    def parse(self, value: bytes | None, headers: Headers, vector: VectorPlace = None) -> Any:
         """A value in any format as plain data, without Kafka Connect's envelope."""
         value = check_size(value)
         if not (framing := schema_id_of(value, headers)):
@@ -58,18 +60,19 @@ class Format:
                 "the value starts as a Schema Registry's do (Avro, Protobuf or JSON Schema); "
                 "set A2ING_SCHEMA_REGISTRY_URL to read it"
             )
-        return self.registry.decode(*framing)
+        return self.registry.decode(*framing, vector)
 
     def decode(self, value: bytes | None, kind: type[Message]) -> Message:
         try:
-            message: Message = _decoder(self.name, kind).decode(check_size(value))
+            hashable: Any = kind
+            message: Message = _decoder(self.name, hashable).decode(check_size(value))
         except DECODING_ERRORS as error:
             raise UserError(f"not a valid message in {self.name}: {error}") from None
         return message
 
 
 @functools.cache
-def _decoder(name: str, kind: type) -> Any:
+def _decoder(name: str, kind: Any) -> Any:
     return getattr(msgspec, name).Decoder(kind)
 
 
@@ -106,7 +109,7 @@ def _with_registry(name: str, properties: tuple[tuple[str, str], ...], topics: T
         ) from None
     registry = Registry(dict(properties))
     if name == "avro":
-        return Format(name, AvroWriter(registry, topics).encode, registry)
+        return Format(name, AvroWriter(registry.register, topics).encode, registry)
     return replace(FORMATS[name], registry=registry)
 
 

@@ -76,6 +76,9 @@ class InputReader:
         self._reads = reads(encoder.name)
         self._paths = [field.path for field in parse_fields(encoder.fields or ".")]
         self._read_roots = {path.partition(".")[0] for path in self._paths}
+        self._vector_place = (
+            (settings.vector_field, self.dimension) if self._reads == "vector" else None
+        )
         # The decoders that need no dict in between, by the first byte of a map.
         self._direct: dict[bytes, Callable[[bytes], Input]] = {}
         if (self._reads, settings.id_field, settings.vector_field) == ("vector", "id", "vector"):
@@ -129,7 +132,7 @@ class InputReader:
         if self._reads == "text" and self._settings.text_field == WHOLE_VALUE:
             return self._parse_map({WHOLE_VALUE: self._whole_text(value, headers)})
         try:
-            data = _as_map(self.format.parse(value, headers))
+            data = _as_map(self.format.parse(value, headers, self._vector_place))
         except UserError as error:
             if self._reads == "text" and value and value[:1] != b"{" and value[:1].isascii():
                 raise UserError(f"{error}; for plain text set A2ING_TEXT_FIELD=.") from None
@@ -232,8 +235,9 @@ class InputReader:
         if (meta := data.get("meta")) is not None:
             check_meta(meta, self.format)
         if self._reads == "vector":
-            sent = self._required(data, settings.vector_field)
-            vector = formats.convert({"vector": sent}, Input).vector
+            vector = self._required(data, settings.vector_field)
+            if type(vector) is not bytes:
+                vector = formats.convert({"vector": vector}, Input).vector
             return Input(vector, id, meta), vectors.pack(vector, self.dimension)
         if self._reads == "text":
             text = self._required(data, settings.text_field)
