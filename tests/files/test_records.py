@@ -85,7 +85,31 @@ def test_a_models_fields_are_found_by_path_and_may_be_absent_from_json(read):
 
 def test_a_word_in_a_field_of_numbers_is_refused_with_its_line(read):
     with pytest.raises(UserError, match=r"line 22, column 'a'.*'oops'"):
-        read("a,b\n" + "1.5,x\n" * 20 + "oops,x\n", expected=FIELDS)
+        read("a,b\n" + "".join(f"{n}.5,x\n" for n in range(20)) + "oops,x\n", expected=FIELDS)
+
+
+@pytest.mark.parametrize(
+    ("saved", "message"),
+    [
+        ('a,b\n"1,300.5",x\n2,y\n3,y\n', "thousands separators"),
+        ("a,b\n$5,x\n$6,y\n", "is not a number"),
+        ("name,a\nx,1\ny,2\nTotal,3\n", "totals"),
+    ],
+)
+def test_amounts_and_totals_do_not_become_categories_or_records(read, saved, message):
+    with pytest.raises(UserError, match=message):
+        read(saved, expected=FIELDS)
+
+
+def test_a_few_codes_are_categories_though_most_are_numbers(read):
+    assert read("doors\n" + "2\n4\n5more\n" * 9, expected=FIELDS).layout.fields == "doors:category"
+
+
+@pytest.mark.parametrize("above", ["Report,\n,\n", "sep=,\n"])
+def test_a_title_above_two_columns_of_text_is_passed_over(read, above):
+    assert read(above + "text,kind\nlost it,p\n", expected=WORDS, label_column="kind").X == [
+        "lost it"
+    ]
 
 
 def test_fields_without_a_header_go_by_position(read):

@@ -18,6 +18,9 @@ _IDENTIFIER = re.compile(
 )
 # Dates written as 20240131, and seconds and milliseconds since 1970.
 _TIME_RANGES = ((19_900_101, 20_600_101), (1e9, 2.2e9), (1e12, 2.2e12))
+# A spreadsheet's count of days looks like any amount, so the name must agree.
+_DAY_RANGE = (30_000, 60_000)
+_TIME_NAME = re.compile(r"date|day|time|_at$|_on$")
 _ENOUGH_ROWS = 10
 _BY_CHANCE = 0.01
 
@@ -43,7 +46,7 @@ def text_column(columns: Columns, free: list[int]) -> int:
     usual = [column for column in texts if columns.folded(column) in TEXT_NAMES]
     found = [column for column in free if columns.folded(column) == "text"] or usual or texts
     if len(found) != 1:
-        titles = list_titles(columns.block, found or free)
+        titles = list_titles(columns.block, found or range(columns.width))
         raise UserError(f"say which column holds the text with --text-column; there are {titles}")
     return found[0]
 
@@ -165,7 +168,8 @@ def _is_serial(columns: Columns, column: int, is_first: bool, by_chance: float) 
     low, high, distinct = values.min(), values.max(), len(np.unique(values))
     if not np.isfinite(values).all() or (values % 1).any():
         return False
-    if any(start <= low and high <= end for start, end in _TIME_RANGES):
+    ranges = [*_TIME_RANGES, *[_DAY_RANGE] * bool(_TIME_NAME.search(columns.folded(column)))]
+    if any(start <= low and high <= end for start, end in ranges):
         return True
     codes = not columns.names and np.median(values) >= 100_000 and distinct > 0.9 * len(values)
     if is_first and (codes or (np.diff(values[:200]) > 0).all()):

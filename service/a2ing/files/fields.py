@@ -4,11 +4,14 @@ import math
 from functools import partial
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from a2ing import encoders
 from a2ing.encoders import Field
 from a2ing.errors import UserError
 from a2ing.files.block import Block
-from a2ing.files.cells import is_blank, is_missing, to_number
+from a2ing.files.cells import is_blank, is_missing, is_numeric, to_number
 
 _MOST_CATEGORIES = 50
 _SAMPLE_ROWS = 2000
@@ -31,6 +34,8 @@ def read_records(block: Block, columns: list[int], listed: str) -> list[dict[str
         if field.kind in ("number", "boolean") and not isinstance(cell, bool):
             if (number := _number(cell, block.decimal)) is not None or _is_gap(cell):
                 return number
+            if is_numeric(cell):
+                return to_number(cell, block.decimal)  # which says what is wrong with it
         elif isinstance(cell, str):
             return cell.strip() or None
         check({field.path: cell})
@@ -46,16 +51,23 @@ def read_records(block: Block, columns: list[int], listed: str) -> list[dict[str
     return [dict(zip(paths, row, strict=True)) for row in zip(*cells, strict=True)]
 
 
+def numbers_of(records: list[dict[str, Any]]) -> NDArray[np.float64]:
+    """A column for each field, with 0 for whatever is not a number."""
+    rows = ([v if type(v) in (int, float) else 0 for v in record.values()] for record in records)
+    return np.array(list(rows), np.float64)
+
+
 def _kind(block: Block, column: int) -> str:
     cells = [cell for cell in block.values(column, _SAMPLE_ROWS) if not is_blank(cell)]
-    numbers = sum(_is_gap(cell) or _number(cell, block.decimal) is not None for cell in cells)
-    # A stray word among numbers is refused later, rather than making each number a category.
-    if numbers >= 0.9 * len(cells):
+    if all(_number(cell, block.decimal) is not None or _is_gap(cell) for cell in cells):
         return "number"
     texts = {cell for cell in cells if isinstance(cell, str)}
-    in_sentences = sum(text.count(" ") for text in texts) >= 2 * len(texts)
-    varied = len(texts) > min(_MOST_CATEGORIES, len(cells) / 2)
-    return "text" if in_sentences and varied else "category"
+    if len({*map(str, cells)}) <= min(_MOST_CATEGORIES, len(cells) / 2):
+        return "category"
+    # A bad number is refused later, rather than making a category of every other.
+    if 2 * sum(map(is_numeric, cells)) >= len(cells):
+        return "number"
+    return "text" if sum(text.count(" ") for text in texts) > 2 * len(texts) else "category"
 
 
 def _is_gap(cell: Any) -> bool:

@@ -17,7 +17,7 @@ from a2ing.errors import UserError
 from a2ing.files.block import GAPS_NEED_FIELDS, Block
 from a2ing.files.cells import is_blank, to_text
 from a2ing.files.columns import list_titles
-from a2ing.files.fields import infer_fields, read_records
+from a2ing.files.fields import infer_fields, numbers_of, read_records
 from a2ing.files.labels import LabelColumn
 from a2ing.files.parts import read_parts
 from a2ing.files.progress import progress_bar
@@ -137,9 +137,10 @@ def _batches(
         else:
             X = _features(block, roles, layout.dimension)
             layout = dataclasses.replace(layout, dimension=X.shape[1])
-            if not roles.packed:
-                sums += X.sum(axis=0, dtype=np.float64)
-                _refuse_totals(block, X[-1], sums, rows=start + len(X))
+        if not (roles.packed or layout.reads_text):
+            numbers = numbers_of(X) if layout.fields else X
+            sums += numbers.sum(axis=0, dtype=np.float64)
+            _refuse_totals(block, numbers[-1], sums, rows=start + len(X))
         yield FileBatch(
             X,
             labels.read(block) if labels else None,

@@ -55,7 +55,11 @@ def assign_roles(columns: Columns, source: Source, expected: Layout, *, need_lab
         raise UserError(f"column {block.title(label)} cannot be both a feature and the label")
     unused = [] if source.feature_columns else sorted({*free} - {*features, *meta})
     left_out = [column for column in unused if not columns.is_empty(column)]
-    packed = len(features) == 1 and candidates.holds_vectors(columns, features[0])
+    packed = (
+        expected.encoder == "vector"
+        and len(features) == 1
+        and candidates.holds_vectors(columns, features[0])
+    )
     trailing = range(columns.width, block.width)
     return Roles(features, packed, label, ids[0] if ids else None, meta, left_out, trailing)
 
@@ -65,9 +69,11 @@ def _features(columns: Columns, free: list[int], source: Source, expected: Layou
     if expected.reads_text:
         if listed:
             raise UserError(f"the encoder {expected.encoder} reads one column: give --text-column")
-        if source.text_column:
-            return [columns.find(source.text_column)]
-        return [candidates.text_column(columns, free)]
+        named = source.text_column
+        column = columns.find(named) if named else candidates.text_column(columns, free)
+        if columns.is_empty(column):
+            raise UserError(f"column {columns.block.title(column)} is empty; give --text-column")
+        return [column]
     if source.text_column:
         raise UserError(f"--text-column needs an --encoder for text, not {expected.encoder}")
 

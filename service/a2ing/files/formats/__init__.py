@@ -47,14 +47,12 @@ def _recognise(source: Source, expected: Layout) -> str:
     for prefix, name in _MAGIC.items():
         if magic.startswith(prefix):
             return name
-    if suffixes & {".jsonl", ".ndjson"}:
-        return "jsonl"
     with closing(Lines(source)) as lines:
         start = lines.read(_START_LENGTH).lstrip()
     for name, pattern in _STARTS.items():
         if re.match(pattern, start) and not (name == "svmlight" and expected.reads_text):
             return name
-    if ".json" in suffixes:
+    if suffixes & {".json", ".jsonl", ".ndjson"}:
         return "jsonl"
     header = map(fold, re.split(r'[,;\t|"]', start.partition("\n")[0]))
     has_columns = suffixes & {".csv", ".tsv"} or source.named_columns or {*header} & {*TEXT_NAMES}

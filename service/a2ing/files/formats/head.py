@@ -36,7 +36,9 @@ def read_head(rows: list[Row], source: Source) -> Head:
         start := next(n for n, row in enumerate(rows) if len(row) == width)
     ) and source.header is not False:
         rows[start - 1] = _completed_header(rows[start - 1], rows[start:])
-    titles = len(list(itertools.takewhile(lambda row: _is_title(row, width), rows[:-1])))
+    # In a table of two columns, a lone first cell may be a record, unless names follow it.
+    narrow = width <= 2 and not any({*map(fold, row)} & _known_names(source) for row in rows[1:5])
+    titles = len(list(itertools.takewhile(lambda row: _is_title(row, width, narrow), rows[:-1])))
     remarks = all(row[0].startswith("#") or not any(row[1:]) for row in rows[:titles])
     # Above data, a misshapen row of several cells may be a record, or a header that does not fit.
     if not remarks and not _is_header(rows[titles:], source):
@@ -67,8 +69,15 @@ def _is_data(cell: str) -> bool:
     return is_numeric(cell) or is_vector(cell)
 
 
-def _is_title(row: Row, width: int) -> bool:
-    return not is_number(row[0]) and (len(row) != width or (width > 2 and not any(row[1:])))
+def _known_names(source: Source) -> set[str]:
+    given = {fold(name) for name in source.named_columns if not is_number(name)}
+    return {"id", *LABEL_NAMES, *TEXT_NAMES, *given} - {"first", "last"}
+
+
+def _is_title(row: Row, width: int, narrow: bool) -> bool:
+    return not is_number(row[0]) and (
+        len(row) != width or (width > 1 and not narrow and not any(row[1:]))
+    )
 
 
 def _is_header(rows: list[Row], source: Source) -> bool:
@@ -80,9 +89,9 @@ def _is_header(rows: list[Row], source: Source) -> bool:
     if not any(map(_is_data, first)) and (above_numbers or not body):
         return not (above_numbers and all(map(is_missing, above_numbers)))
 
-    known = {"id", *LABEL_NAMES, *TEXT_NAMES, *map(fold, source.named_columns)} - {"first", "last"}
+    known = _known_names(source)
     for column, cell in enumerate(first):
-        if fold(cell) not in known or _is_data(cell):
+        if fold(cell) not in known:
             continue
         below = [row[column] for row in body]
         if below and cell not in below:
