@@ -28,7 +28,7 @@ main(["serve"])
 
 @pytest.mark.timeout(900)
 def test_every_guarantee_holds_through_each_kind_of_fault(own_kafka, tmp_path):
-    broker = own_kafka(settings=faults.BROKER, brokers=3)
+    broker = own_kafka(brokers=3)
     twice = ["kill", "pause", "restart_broker"]
     schedule = np.random.default_rng(SEED).permutation([*faults.FAULTS, *twice])
 
@@ -43,7 +43,7 @@ def test_every_guarantee_holds_through_each_kind_of_fault(own_kafka, tmp_path):
 
 @pytest.mark.timeout(600)
 def test_the_checker_fails_when_transactions_are_broken(own_kafka, tmp_path):
-    broker = own_kafka(settings=faults.BROKER)
+    broker = own_kafka()
     command = [sys.executable, "-c", BROKEN_SERVICE]
 
     report = faults.run(broker, tmp_path, ["kill"] * 3, 2000, SEED, command=command)

@@ -44,9 +44,7 @@ def create(admin, topics):
 
 
 @pytest.fixture(scope="module")
-def cluster(missing, tmp_path_factory):
-    if not broker.has_java():
-        missing("this test needs Java 17 and Maven")
+def cluster(java, tmp_path_factory):
     settings = broker.replication(1) | {"offsets.topic.num.partitions": 2}
     with broker.LocalKafka(tmp_path_factory.mktemp("hanging"), settings, brokers=2) as cluster:
         layout = {"__consumer_offsets": [[STAYS], [STOPS]], "__transaction_state": [[STAYS]]}

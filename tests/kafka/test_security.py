@@ -1,10 +1,11 @@
-"""SASL/SCRAM over TLS, with exactly the ACLs of docs/security.md and topics made in advance."""
+"""SASL/SCRAM over TLS, with exactly the ACLs of docs/deploy.md and topics made in advance."""
 
 import subprocess
 
 import pytest
 from confluent_kafka.admin import (
     AclBinding,
+    AclBindingFilter,
     ScramCredentialInfo,
     ScramMechanism,
     UserScramCredentialUpsertion,
@@ -31,10 +32,8 @@ TOPIC_ACLS = {
 
 
 @pytest.fixture(scope="module")
-def secured(missing, tmp_path_factory):
+def secured(java, tmp_path_factory):
     """The broker's plain address, for the test's own superuser, and the service's settings."""
-    if not broker.has_java():
-        missing("this test needs Java 17 and Maven")
     folder = tmp_path_factory.mktemp("secured")
     store = ["-keystore", folder / "store.p12", "-storepass", "storepass", "-alias", "broker"]
     new_key = ["-genkeypair", "-keyalg", "RSA", "-dname", "CN=broker", "-ext", "SAN=ip:127.0.0.1"]
@@ -81,7 +80,7 @@ def deployment(secured, tmp_path):
         yield deployment
 
 
-def grant(deployment, without=None):
+def grant(deployment, without=()):
     rules = [
         ("GROUP", deployment.name, "LITERAL", "READ"),
         ("TRANSACTIONAL_ID", f"{deployment.name}.", "PREFIXED", "WRITE"),
@@ -91,7 +90,7 @@ def grant(deployment, without=None):
             for operation in operations.split()
         ),
     ]
-    allow(deployment, [rule for rule in rules if rule[0] != without])
+    allow(deployment, [rule for rule in rules if not set(without) & set(rule)])
 
 
 def allow(deployment, rules):
@@ -117,8 +116,17 @@ def test_the_service_and_its_commands_work_with_the_documented_acls(deployment, 
     assert len(deployment.read("dead-letters", 1)) == 1
     wait_for(lambda: worker.metric("a2ing_checkpoints_total", outcome="written") >= 2)
     assert worker.metric("a2ing_checkpoints_total", outcome="failed") == 0
+    assert worker.metric("a2ing_truncations_total", outcome="failed") == 0
+    for partition in range(6):  # so that the doctor's sample holds no bad record
+        deployment.send("features", [{"vector": GOOD}] * 5, partition=partition)
     path = tmp_path / "model"
-    for command in (["status"], ["export", path], ["import", path, "--replace"], ["rebuild"]):
+    for command in (
+        ["status"],
+        ["doctor"],
+        ["export", path],
+        ["import", path, "--replace"],
+        ["rebuild"],
+    ):
         finished = deployment.run(*command)
         assert finished.returncode == 0, finished.stderr
     assert PASSWORD not in worker.log + worker.get("/metrics")[1]
@@ -159,10 +167,40 @@ def test_topics_that_it_may_not_create_are_listed(deployment):
     assert "in advance" in refused.stderr
 
 
-@pytest.mark.parametrize("kind", ["GROUP", "TRANSACTIONAL_ID"])
+@pytest.mark.parametrize("kind", ["GROUP", "TRANSACTIONAL_ID", "DELETE"])
 def test_a_missing_acl_stops_the_service_with_the_remedy(deployment, kind):
     topics.prepare(deployment.clients())
-    grant(deployment, without=kind)
+    grant(deployment, without=[kind])
     refused = deployment.run("serve")
     assert refused.returncode == 1
     assert "grant the ACLs" in refused.stderr.splitlines()[-1]
+
+
+def test_losing_the_right_to_truncate_stops_a_running_worker(deployment):
+    topics.prepare(deployment.clients())
+    grant(deployment)
+    worker = deployment.start(checkpoint_interval_seconds=1)
+    wait_for(lambda: worker.metric("a2ing_checkpoints_total", outcome="written") == 1)
+    journal = deployment.topic("journal")
+    rule = AclBindingFilter("TOPIC", journal, "LITERAL", "User:service", "*", "DELETE", "ALLOW")
+    deployment.admin.delete_acls([rule])[rule].result()
+
+    deployment.send("labels", [{"vector": GOOD, "label": "a"}])
+
+    assert "grant the ACLs" in worker.last_words()
+
+
+def test_the_doctor_names_each_missing_acl(deployment):
+    topics.prepare(deployment.clients())
+    grant(deployment, without=["GROUP", "TRANSACTIONAL_ID", "DELETE", deployment.topic("events")])
+    finished = deployment.run("doctor")
+    assert finished.returncode == 1
+    for remedy in (
+        "signed in with SCRAM-SHA-512",
+        f"grant Read on the group {deployment.name}",
+        f"grant Write on the transactional ids with the prefix {deployment.name}.",
+        f"grant Delete on the topic {deployment.name}.journal",
+        f"grant Write, DescribeConfigs on the topic {deployment.name}.events",
+    ):
+        assert remedy in finished.stdout
+    assert f"on the topic {deployment.name}.answers" not in finished.stdout

@@ -1,6 +1,5 @@
 """Failures at chosen points of a transaction."""
 
-import json
 import signal
 import sys
 from contextlib import closing
@@ -16,6 +15,7 @@ from tests.support.injection import (
     RECORDS,
     assert_each_answered_once,
     open_transaction,
+    service_with,
     start_faulty,
 )
 
@@ -131,7 +131,7 @@ def test_an_answer_is_learned_while_its_request_is_hidden_behind_an_open_transac
 
 def test_a_worker_that_cannot_resume_is_not_ready_until_it_can(deploy):
     deployment = deploy()
-    worker = deployment.start()
+    worker = deployment.spawn(service_with(STALLED_AFTER_SECONDS=3)).wait_ready()
     stranger = Producer(deployment.client | {"transactional.id": deployment.name})
     stranger.init_transactions(60)
     stranger.begin_transaction()
@@ -208,7 +208,7 @@ def test_consumers_that_fall_silent_are_replaced(deploy):
     deployment.teach([[1, 2, 3, 4]], ["one"])
 
     assert worker.metric("a2ing_classes") == 1
-    events = [json.loads(line) for line in worker.log.splitlines() if "reconnecting" in line]
+    events = worker.events("reconnecting")
     roles = ("features", "labels", "journal")
     assert sorted(each["topic"] for each in events) == sorted(map(deployment.topic, roles))
 
@@ -229,7 +229,7 @@ def test_without_a_broker_a_worker_is_live_but_not_ready_and_still_obeys_sigterm
 ):
     broker = own_kafka()
     with Deployment(broker.address, tmp_path) as deployment:
-        worker = deployment.start()
+        worker = deployment.spawn(service_with(UNREACHABLE_AFTER_SECONDS=3)).wait_ready()
         deployment.send("features", [msgpack.packb({"vector": GOOD})] * 50_000)
         broker.kill()
         wait_for(lambda: worker.get("/readyz")[0] == 503)

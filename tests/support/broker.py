@@ -1,9 +1,12 @@
-"""Real Apache Kafka for tests and benchmarks: in a container, or from its Maven artifacts."""
+"""Real Apache Kafka for tests and benchmarks: from its Maven artifacts, or in a container."""
 
 import base64
 import contextlib
+import fcntl
 import os
+import random
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
@@ -15,7 +18,6 @@ from confluent_kafka import KafkaException
 from confluent_kafka.admin import AdminClient
 
 KAFKA_VERSION = os.environ.get("KAFKA_TEST_VERSION", "4.3.2")
-CONTAINER_IMAGE = "confluentinc/cp-kafka:7.9.0"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "a2ing"
 
 POM = f"""<project>
@@ -38,13 +40,20 @@ TEST_SETTINGS = {
     "transaction.state.log.num.partitions": 1,
     "group.initial.rebalance.delay.ms": 0,
     "auto.create.topics.enable": "false",
+    "group.min.session.timeout.ms": 1000,
+    "transaction.abort.timed.out.transaction.cleanup.interval.ms": 500,
+    "broker.session.timeout.ms": 3000,
+    "broker.heartbeat.interval.ms": 500,
+    "log.cleaner.dedupe.buffer.size": 8 * 2**20,
 }
 
 
 def free_port():
-    with socket.socket() as listener:
-        listener.bind(("127.0.0.1", 0))
-        return listener.getsockname()[1]
+    """Below the range from which the system numbers connections, so that none of those takes it."""
+    while True:
+        port = random.SystemRandom().randrange(10_000, 32_768)
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
 
 
 def has_java():
@@ -60,15 +69,24 @@ def has_docker():
         return False
 
 
+@contextlib.contextmanager
+def locked(path):
+    """Among all processes, such as pytest-xdist's."""
+    with Path(path).open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
 def kafka_jars():
     folder = CACHE / f"kafka-{KAFKA_VERSION}"
-    if not folder.exists():
-        CACHE.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=CACHE) as draft:
-            Path(draft, "pom.xml").write_text(POM)
-            resolve = ["mvn", "-B", "-q", "dependency:copy-dependencies", "-DoutputDirectory=libs"]
-            subprocess.run(resolve, cwd=draft, check=True)
-            Path(draft, "libs").rename(folder)
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with locked(CACHE / "kafka.lock"):
+        if not folder.exists():
+            with tempfile.TemporaryDirectory(dir=CACHE) as draft:
+                Path(draft, "pom.xml").write_text(POM)
+                resolve = ["dependency:copy-dependencies", "-DoutputDirectory=libs"]
+                subprocess.run(["mvn", "-B", "-q", *resolve], cwd=draft, check=True)
+                Path(draft, "libs").rename(folder)
     return folder
 
 
@@ -80,10 +98,27 @@ def replication(copies):
     }
 
 
-class LocalKafka:
-    """KRaft brokers on loopback. `listeners` adds named ones to a lone broker's plain one."""
+def listed(listeners):
+    return ",".join(f"{name}://{at}" for name, at in listeners.items())
 
-    def __init__(self, folder, settings=None, listeners=None, brokers=1):
+
+class LocalKafka:
+    """KRaft brokers on loopback. `listeners` adds named ones to a lone broker's plain one.
+
+    `plugins` is a folder of Java classes. Without `optimise`, Java spends less on compiling, which
+    makes a broker quicker to start and slower to run.
+    """
+
+    def __init__(
+        self,
+        folder,
+        settings=None,
+        listeners=None,
+        brokers=1,
+        advertised=None,
+        plugins=None,
+        optimise=False,
+    ):
         self.folder = Path(folder)
         self.addresses = [f"127.0.0.1:{free_port()}" for _ in range(brokers)]
         self.address = ",".join(self.addresses)
@@ -99,15 +134,18 @@ class LocalKafka:
         }
         for node, address in enumerate(self.addresses):
             own = {"PLAINTEXT": address} | ({"CONTROLLER": voters[node]} if node in voters else {})
-            self._configure(node, own | (listeners or {}))
-        self._java = ["java", "-Xmx1g", "-XX:+UseSerialGC", "-cp", f"{kafka_jars()}/*"]
+            self._configure(node, own | (listeners or {}), advertised or {})
+        classes = f"{kafka_jars()}/*" + (f":{plugins}" if plugins else "")
+        compiler = [] if optimise else ["-XX:TieredStopAtLevel=1"]
+        self._java = ["java", "-Xmx1g", "-XX:+UseSerialGC", *compiler, "-cp", classes]
         self._processes = {}
 
-    def _configure(self, node, addresses):
+    def _configure(self, node, addresses, advertised):
         properties = self._shared | {
             "process.roles": "broker,controller" if "CONTROLLER" in addresses else "broker",
             "node.id": node,
-            "listeners": ",".join(f"{name}://{at}" for name, at in addresses.items()),
+            "listeners": listed(addresses),
+            "advertised.listeners": listed(addresses | advertised),
             "log.dirs": self.folder / "data" / str(node),
         }
         lines = (f"{key}={value}\n" for key, value in properties.items())
@@ -131,6 +169,9 @@ class LocalKafka:
         for node in self._processes:
             self.kill(node)
         shutil.rmtree(self.folder / "data")
+
+    def pid(self, node=0):
+        return self._processes[node].pid
 
     def log(self, node=0):
         return self._file(node, "log").read_text()
@@ -171,16 +212,38 @@ class LocalKafka:
 
 
 @contextlib.contextmanager
-def running_kafka():
-    """Yield the address of a new broker."""
-    if has_docker():
-        from testcontainers.kafka import KafkaContainer
+def kafka_in_a_container():
+    """Testcontainers' own default image, with which it is tested: some later ones do not start."""
+    from testcontainers.community.kafka import KafkaContainer
 
-        container = KafkaContainer(CONTAINER_IMAGE).with_kraft()
-        for key, value in (TEST_SETTINGS | replication(1)).items():
-            container.with_env("KAFKA_" + key.upper().replace(".", "_"), str(value))
-        with container:
-            yield container.get_bootstrap_server()
-    else:
-        with tempfile.TemporaryDirectory() as folder, LocalKafka(folder) as broker:
+    container = KafkaContainer().with_kraft()
+    for key, value in (TEST_SETTINGS | replication(1)).items():
+        container.with_env("KAFKA_" + key.upper().replace(".", "_"), str(value))
+    with container:
+        yield container.get_bootstrap_server()
+
+
+@contextlib.contextmanager
+def running_kafka():
+    """Yield the address of a new broker that is fit for benchmarks."""
+    if has_java():
+        with tempfile.TemporaryDirectory() as folder, LocalKafka(folder, optimise=True) as broker:
             yield broker.address
+    else:
+        with kafka_in_a_container() as address:
+            yield address
+
+
+def shared_kafka(folder):
+    """The address of one broker for all processes that name this folder. The first starts it."""
+    note = Path(folder, "running")
+    with locked(Path(folder, "lock")):
+        if not note.exists():
+            broker = LocalKafka(folder).__enter__()
+            note.write_text(f"{broker.address} {broker.pid()}")
+    return note.read_text().split()[0]
+
+
+def stop_shared_kafka(folder):
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        os.kill(int(Path(folder, "running").read_text().split()[1]), signal.SIGKILL)

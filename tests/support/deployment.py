@@ -1,5 +1,7 @@
 """A deployment on a real broker, driven from outside as its users would drive it."""
 
+import contextlib
+import functools
 import json
 import os
 import signal
@@ -16,16 +18,17 @@ import msgpack
 import numpy as np
 from confluent_kafka import (
     Consumer,
-    ConsumerGroupTopicPartitions,
     KafkaError,
+    KafkaException,
     Producer,
     TopicPartition,
 )
-from confluent_kafka.admin import AdminClient, OffsetSpec
+from confluent_kafka.admin import AdminClient, NewPartitions, NewTopic, OffsetSpec
 from prometheus_client.parser import text_string_to_metric_families
 
 from a2ing import Learner
 from a2ing.kafka.clients import Clients
+from a2ing.kafka.topics import PLANS
 from a2ing.settings import TOPIC_ROLES, Settings
 from tests.support.broker import free_port
 
@@ -58,6 +61,17 @@ class WorkerProcess:
     @property
     def log(self):
         return self.log_path.read_text()
+
+    def events(self, words):
+        """The log's entries whose event holds these words."""
+        entries = [json.loads(line) for line in self.log.splitlines() if line.startswith("{")]
+        return [each for each in entries if words in each["event"]]
+
+    def last_words(self, timeout=60):
+        """Wait for it to give up, and return its message."""
+        assert self.process.wait(timeout) == 1, self.log
+        assert "Traceback" not in self.log
+        return self.log.splitlines()[-1]
 
     def get(self, path):
         """Return the status and the text, or status 0 if nothing answers."""
@@ -169,9 +183,7 @@ class Deployment:
         }
         self.client = {"bootstrap.servers": address, "log_level": 0, **(client or {})}
         self.admin = AdminClient(self.client)
-        self.producer = Producer(
-            self.client | {"enable.idempotence": True, "message.max.bytes": 4_000_000}
-        )
+        self.producer = self._new_producer()
         self.workers = []
         self._tails = {}
         self._oracles = []
@@ -186,6 +198,8 @@ class Deployment:
             worker.kill()
         for tail in self._tails.values():
             tail.close()
+        if "_outsider" in vars(self):
+            self._outsider.close()
 
     def environment(self, **settings):
         inherited = {
@@ -247,6 +261,53 @@ class Deployment:
     def group(self):
         return self.admin.describe_consumer_groups([self.name])[self.name].result()
 
+    def create(self, role, partitions=1, replicas=1, **config):
+        config = {key.replace("_", "."): value for key, value in config.items()}
+        topic = NewTopic(self.topic(role), partitions, replicas, config=config)
+        self.admin.create_topics([topic])[topic.topic].result()
+        self._wait_for_partitions(role, partitions)
+
+    def delete(self, role):
+        topic = self.topic(role)
+        if tail := self._tails.pop(role, None):
+            tail.close()
+        self.admin.delete_topics([topic])[topic].result()
+        wait_for(lambda: topic not in self.admin.list_topics(timeout=30).topics)
+
+    def recreate(self, role, partitions=None, replicas=1):
+        """As an operator would, with the settings that it had."""
+        partitions = partitions or len(self.offsets(role))
+        self.delete(role)
+        self.create(role, partitions, replicas, **PLANS[role.replace("-", "_")].config)
+        self.producer = self._new_producer()
+
+    def add_partitions(self, role, total):
+        topic = self.topic(role)
+        self.admin.create_partitions([NewPartitions(topic, total)])[topic].result()
+        self._wait_for_partitions(role, total)
+        self.producer = self._new_producer()
+
+    def delete_group(self):
+        """Kafka allows it once the last member has left or timed out."""
+        wait_for(lambda: not self.admin.delete_consumer_groups([self.name])[self.name].exception())
+
+    def _wait_for_partitions(self, role, count):
+        def served():
+            with contextlib.suppress(KafkaException):
+                return len(self.offsets(role)) == count
+
+        wait_for(served)
+
+    def _new_producer(self):
+        return Producer(self.client | {"enable.idempotence": True, "message.max.bytes": 4_000_000})
+
+    @functools.cached_property
+    def _outsider(self):
+        """Reads the group's offsets. The admin client can crash at that in a broker restart."""
+        return Consumer(
+            self.client | {"group.id": self.name, "isolation.level": "read_uncommitted"}
+        )
+
     def encode(self, message):
         as_json = self.settings.get("format") == "json"
         return json.dumps(message).encode() if as_json else msgpack.packb(message)
@@ -302,14 +363,9 @@ class Deployment:
         }
 
         def committed():
-            query = [ConsumerGroupTopicPartitions(self.name)]
-            answer = self.admin.list_consumer_group_offsets(query)[self.name]
-            if answer.exception():
-                return False  # a restarted coordinator is still loading
-            offsets = {
-                (at.topic, at.partition): at.offset for at in answer.result().topic_partitions
-            }
-            return all(offsets.get(place, 0) >= end for place, end in ends.items())
+            with contextlib.suppress(KafkaException):  # a restarted coordinator is still loading
+                found = self._outsider.committed([TopicPartition(*place) for place in ends], 5)
+                return all(max(0, at.offset) >= ends[at.topic, at.partition] for at in found)
 
         wait_for(committed, 120)
         end = self.offsets("journal")[0]

@@ -21,12 +21,6 @@ from tests.support.deployment import Deployment, Tail, float32, wait_for
 from tests.support.digits import error_of, split_digits
 
 # Shorter than the defaults, so that more faults fit in a run.
-BROKER = {
-    "group.min.session.timeout.ms": 1000,
-    "transaction.abort.timed.out.transaction.cleanup.interval.ms": 500,
-    "broker.session.timeout.ms": 3000,
-    "broker.heartbeat.interval.ms": 500,
-}
 SETTINGS = {
     "dimension": 64,
     "label_budget": 0.1,
@@ -246,7 +240,7 @@ def main():
         schedule = [options.only] * options.faults
     folder = tempfile.mkdtemp(prefix="a2ing-faults-")
     print(f"logs are kept in {folder}", file=sys.stderr)
-    with LocalKafka(folder, BROKER, brokers=options.brokers) as broker:
+    with LocalKafka(folder, brokers=options.brokers) as broker:
         report = run(broker, folder, schedule, options.records, options.seed, options.rate)
         print(json.dumps(report, indent=2), flush=True)
         calm = calm_error(broker, folder, report["records"], options.seed, rate=10_000)

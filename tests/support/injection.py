@@ -36,7 +36,23 @@ Clients.producer = lambda *arguments: Faulty(make(*arguments))
 main(["serve"])
 """
 PAUSE = "self.real.flush() or signal.raise_signal(signal.SIGSTOP) or call()"
+TIMEOUTS = {"STALLED_AFTER_SECONDS": "worker.health", "UNREACHABLE_AFTER_SECONDS": "worker.health"}
 RECORDS = [{"id": id, "vector": [id, 0, 0, 0]} for id in range(300)]
+
+
+def service_with(**constants):
+    """The service's command, with timeouts that are no settings set rather than waited out."""
+    lines = [
+        f"import a2ing.{module} as m; m.{name} = {constants[name]}"
+        for name, module in TIMEOUTS.items()
+        if name in constants
+    ]
+    assert len(lines) == len(constants)
+    return [
+        sys.executable,
+        "-c",
+        "\n".join([*lines, "from a2ing.cli import main; main(['serve'])"]),
+    ]
 
 
 def start_faulty(deployment, method, fault, prelude=""):

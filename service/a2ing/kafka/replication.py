@@ -11,6 +11,10 @@ from a2ing.kafka.offsets import REQUEST_TIMEOUT_SECONDS
 
 SAFE_REPLICAS = 3
 _CLUSTER_DEFAULT = -1
+_COORDINATOR_TOPICS = {
+    "__transaction_state": "transaction.state.log.replication.factor",
+    "__consumer_offsets": "offsets.topic.replication.factor",
+}
 
 
 class Copies(NamedTuple):
@@ -51,6 +55,19 @@ def broker_settings(clients: Clients, cluster: ClusterMetadata) -> dict[str, str
         answer = clients.admin.describe_configs([broker], request_timeout=REQUEST_TIMEOUT_SECONDS)
         return {key: entry.value for key, entry in answer[broker].result().items()}
     return {}
+
+
+def coordinator_complaint(clients: Clients) -> str | None:
+    """Kafka makes its own topics on first use, and until it can, clients only time out."""
+    cluster = clients.admin.list_topics(timeout=REQUEST_TIMEOUT_SECONDS)
+    settings = broker_settings(clients, cluster)
+    for topic, name in _COORDINATOR_TOPICS.items():
+        if topic not in cluster.topics and int(settings.get(name) or 0) > len(cluster.brokers):
+            return (
+                f"Kafka cannot make {topic}: the brokers' {name} is {settings[name]}, and only "
+                f"{len(cluster.brokers)} of them are up. Start the others, or lower it"
+            )
+    return None
 
 
 def copies_of(clients: Clients, topic: str) -> Copies:

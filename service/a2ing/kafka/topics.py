@@ -12,7 +12,12 @@ from a2ing.errors import UserError
 from a2ing.kafka.clients import ADMIN_TIMEOUT_SECONDS, MAX_MESSAGE_BYTES, Clients
 from a2ing.kafka.failures import is_unsupported, raise_if_permanent
 from a2ing.kafka.offsets import first_offsets, partitions_of
-from a2ing.kafka.replication import SAFE_REPLICAS, copies_of_model, factor_for_new_topics
+from a2ing.kafka.replication import (
+    SAFE_REPLICAS,
+    coordinator_complaint,
+    copies_of_model,
+    factor_for_new_topics,
+)
 
 _DAY_MS = 24 * 3600 * 1000
 
@@ -85,6 +90,8 @@ def prepare(clients: Clients) -> None:
             log.warning(unknown)
     if complaint := copies_of_model(clients).complaint:
         log.warning("too few replicas hold the model", cause=complaint)
+    if complaint := coordinator_complaint(clients):
+        log.warning("no worker can serve yet", cause=complaint)
 
 
 def exist(clients: Clients) -> bool:

@@ -56,17 +56,25 @@ def new_model(settings: Settings) -> Learner:
     return Learner(**settings.model)
 
 
+def has_labels(clients: Clients) -> bool:
+    with Reader(clients, clients.settings.topics.answers) as answers:
+        answers.rewind()
+        return next(answers.read_to_end(1), None) is not None
+
+
+def model_lost(settings: Settings) -> UserError:
+    topics = settings.topics
+    return UserError(
+        f"{topics.answers} holds labels, but {topics.journal} and {topics.checkpoints} are "
+        "empty; were they recreated? Run `a2ing rebuild` with the model's settings"
+    )
+
+
 def _found(clients: Clients, replica: Replica) -> SharedState:
     topics = clients.settings.topics
-    with Reader(clients, topics.answers) as answers:
-        answers.rewind()
-        has_labels = next(answers.read_to_end(1), None) is not None
     # Another worker may have founded it, and stored a label, since this one looked.
-    if has_labels and replica.catch_up() is None:
-        raise UserError(
-            f"{topics.answers} holds labels, but {topics.journal} and {topics.checkpoints} are "
-            "empty; were they recreated? Run `a2ing rebuild` with the model's settings"
-        )
+    if has_labels(clients) and replica.catch_up() is None:
+        raise model_lost(clients.settings)
     entry = journal.Founded(new_model(clients.settings).settings.keywords)
     writer = Writer(clients)
     writer.send([Outgoing(topics.journal, None, journal.encode(entry))])
