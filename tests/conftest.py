@@ -14,6 +14,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 threadpool_limits(1)
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # for the commands that tests start
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"  # no test may look for real credentials
 
 SHARED = "TESTS_SHARED_FOLDER"
 # The longest files start first, so that they do not run alone at the end.

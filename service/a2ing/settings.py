@@ -1,6 +1,6 @@
 """What a deployment is called, how it reaches Kafka and how it behaves."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import KW_ONLY, dataclass, field, fields
 from functools import cached_property
 from typing import Any
 
@@ -25,8 +25,9 @@ TOPIC_ROLES = tuple(role.name for role in fields(Topics))
 class Settings:
     name: str = "a2ing"
     kafka: dict[str, str] = field(default_factory=dict, repr=False)  # may hold secrets
-    msk_iam_region: str | None = None
     renamed_topics: dict[str, str] = field(default_factory=dict)
+    _: KW_ONLY
+    msk_iam_region: str | None = None
     format: str = "msgpack"
     # The registry client's properties, with "url"; empty without a registry. May hold secrets.
     schema_registry: dict[str, str] = field(default_factory=dict, repr=False)
