@@ -51,7 +51,7 @@ def test_a_port_in_use_names_the_setting(tmp_path):
 
 def test_missing_topics_are_created_as_the_contract_says(deploy):
     deployment = deploy()
-    deployment.start()
+    assert {each["level"] for each in deployment.start().events("")} == {"info"}
 
     def retention(role):
         resource = ConfigResource("topic", deployment.topic(role))

@@ -44,7 +44,7 @@ def start_offsets(
         first, end, floor = firsts[partition], ends[partition], floors.get(partition, -1)
         offset = found.offset if same_topic(found.topic_id, topic_id) else -1
         place = log.bind(topic=topic, partition=partition)
-        if offset < floor <= end and (offset < 0 or role == "labels"):
+        if max(offset, -1) < floor <= end and (offset < 0 or role == "labels"):
             place.warning(
                 "the group lacks its offset, or is behind; resuming at the journal's"
                 + (", so a few predictions may be repeated" if role == "features" else ""),

@@ -9,6 +9,7 @@ from confluent_kafka import KafkaError, KafkaException, TopicPartition
 
 from a2ing.kafka.clients import Clients
 from a2ing.kafka.failures import raise_if_permanent
+from a2ing.kafka.workarounds.hidden_fatal_errors import unwrapped
 from a2ing.kafka.workarounds.hung_calls import call_within
 from a2ing.processing.records import Outgoing
 
@@ -37,8 +38,9 @@ class Writer:
             self._produce(topic, value, key, partition, headers=headers, timestamp=timestamp_ms)
 
     def flush(self) -> None:
-        while self._producer.flush(0.5):
-            self._clients.pulse()
+        with unwrapped():
+            while self._producer.flush(0.5):
+                self._clients.pulse()
         if self._failures:
             error = self._failures[0]
             self._failures.clear()
@@ -60,9 +62,13 @@ class Writer:
                 self._producer.produce(*record, **details)
             except BufferError:
                 self._clients.pulse()
-                self._producer.poll(0.01)
+                self._poll(0.01)
             else:
                 return
+
+    def _poll(self, seconds: float) -> None:
+        with unwrapped():
+            self._producer.poll(seconds)
 
 
 class Transactions(Writer):
@@ -126,13 +132,13 @@ class Transactions(Writer):
         self.open = False
 
     def idle(self) -> None:
-        self._producer.poll(0)
+        self._poll(0)
 
     def abandon(self) -> None:
         if not self._hung:
             # Aborting only frees readers sooner: the successor or the broker would do it too.
             with contextlib.suppress(KafkaException):
-                self._producer.poll(0)
+                self._poll(0)
             with contextlib.suppress(KafkaException):
                 if self.open:
                     self._attempt(self._producer.abort_transaction)
@@ -159,7 +165,8 @@ class Transactions(Writer):
     def _attempt(self, operation: Callable[..., Any], *arguments: Any) -> None:
         seconds = CALL_TIMEOUT_SECONDS
         try:
-            call_within(2 * seconds, lambda: operation(*arguments, seconds))
+            with unwrapped():
+                call_within(2 * seconds, lambda: operation(*arguments, seconds))
         except TimeoutError:
             self._hung = True
             cause = "the Kafka client did not return from a transactional call"

@@ -4,6 +4,7 @@ Delete a module, and its calls, once the oldest supported release has the fix.
 
     hanging_transactions  Kafka       KAFKA-20734
     outdated_offsets      Kafka       no report found; seen on 4.3.2
+    hidden_fatal_errors   the client  no report found; seen on confluent-kafka 2.16
     hung_calls            librdkafka  issues 5511 and 5456
     silent_consumers      librdkafka  issues 4492 and 3396 have the symptom
     stale_metadata        librdkafka  no report found; issue 4620 is the consumer's like
