@@ -1,6 +1,7 @@
 """Invalid messages for a model of dimension 4, each with words that its dead letter must have."""
 
 import json
+import struct
 
 import msgpack
 
@@ -24,6 +25,7 @@ BAD_VECTORS = {
     "short": ([1.0, 2.0], "length 2"),
     "long": (GOOD * 2, "length 8"),
     "empty": ([], "length 0"),
+    "big-endian": (struct.pack(">4f", *GOOD), "byte order"),
     "odd bytes": (b"\0" * 15, "15 bytes"),
     "nan": ([1.0, float("nan"), 0, 0], "NaN"),
     "nan in bytes": (float32([0, 0, 0, float("nan")]), "NaN"),
@@ -47,6 +49,7 @@ _BAD_ANYWHERE = {
     "no bytes": (b"", "truncated"),
     "truncated": (msgpack.packb({"vector": GOOD, "label": "a"})[:-5], "truncated"),
     "truncated json": (json.dumps({"vector": GOOD, "label": "a"}).encode()[:-1], "valid"),
+    "registry prefix": (b"\0\0\0\0\x07\x02a", "A2ING_SCHEMA_REGISTRY_URL"),
     "not a map": (msgpack.packb(GOOD), "Expected `object`"),
     "bottomless": (b"\x81\xa4meta" + b"\x91" * 200_000, "nested too deeply"),
     "boastful length": (b"\x81\xa6vector\xdd\xff\xff\xff\xff", "truncated"),
@@ -73,8 +76,8 @@ BAD_LABELS = _BAD_ANYWHERE | {
     "unknown request skipped": ({"request_id": "nope", "label": None}, "unknown request_id"),
     "long label": ({"vector": GOOD, "label": "x" * 257}, "256"),
     "blank label": ({"vector": GOOD, "label": "  "}, "empty"),
-    "fractional label": ({"vector": GOOD, "label": 1.5}, "$.label"),
-    "true label": ({"vector": GOOD, "label": True}, "$.label"),
+    "fractional label": ({"vector": GOOD, "label": 1.5}, "whole number"),
+    "list as label": ({"vector": GOOD, "label": ["a"]}, "$.label"),
     "rename of nothing": ({"rename": "absent", "to": "b"}, "no such class"),
     "rename to nothing": ({"rename": "a"}, "needs a `to`"),
 }

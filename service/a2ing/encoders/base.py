@@ -1,7 +1,7 @@
 """What all encoders share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -26,12 +26,18 @@ class Encoder(ABC):
     def encode(self, records: Any) -> Floats:
         """One row for each of a list of texts, a list of dicts, or a DataFrame's rows."""
         parsed = []
-        for row, record in enumerate(_rows(records)):
+        rows = _rows(records)
+        if rows is not records and rows:
+            self.check_table(rows[0].keys())
+        for row, record in enumerate(rows):
             try:
                 parsed.append(self.parse(record))
             except UserError as error:
                 raise UserError(f"row {row}: {error}") from None
         return self.encode_parsed(parsed)
+
+    def check_table(self, columns: Collection[str]) -> None:  # noqa: B027
+        """Refuse a table that lacks a column, which a single record may."""
 
     @abstractmethod
     def parse(self, record: Any) -> Any:
@@ -84,22 +90,23 @@ def check_text(value: Any) -> str:
     return text if text.isascii() else text.encode(errors="replace").decode()
 
 
-def names_of(record: Mapping[Any, Any]) -> str:
+def names_of(record: Collection[Any]) -> str:
     """A record's first field names, for an error's text."""
     names = [f"`{name!s:.40}`" for name, _ in zip(record, range(12), strict=False)]
     return (", ".join(names) or "nothing") + (" and more" if len(record) > len(names) else "")
 
 
-def _rows(records: Any) -> Iterable[Any]:
-    if isinstance(records, str | bytes | Mapping) or not isinstance(records, Iterable):
+def _rows(records: Any) -> Any:
+    """A table's rows as dicts; anything else as it is."""
+    if isinstance(records, str | bytes | Mapping):
         raise UserError("expected a list of records; pass a single record as [record]")
-    table: Any = records
-    if hasattr(table, "to_pylist"):  # Arrow
-        rows: Iterable[Any] = table.to_pylist()
-    elif hasattr(table, "to_dicts"):  # Polars
-        rows = table.to_dicts()
-    elif hasattr(table, "columns"):  # pandas, whose several kinds of gap all become None
-        rows = table.astype(object).where(table.notna(), None).to_dict("records")
-    else:
-        rows = table
-    return rows
+    if hasattr(records, "column_names"):  # Arrow
+        return records.to_pylist()
+    if hasattr(records, "to_dicts"):  # Polars
+        return records.to_dicts()
+    if hasattr(records, "columns"):  # pandas, whose several kinds of gap all become None
+        table = records.rename(columns=str)
+        return table.astype(object).where(table.notna(), None).to_dict("records")
+    if not isinstance(records, Iterable):
+        raise UserError(f"expected a list of records, not {records!r:.40}")
+    return records

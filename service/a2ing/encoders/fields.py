@@ -5,7 +5,7 @@ import hashlib
 import io
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import date, time
 from decimal import Decimal
 from functools import lru_cache
@@ -83,6 +83,11 @@ class FieldsEncoder(Encoder):
                 f"the limit is {MAX_DIMENSION}"
             )
 
+    def check_table(self, columns: Collection[str]) -> None:
+        for path in self.paths:
+            if path not in columns and not any(path.startswith(f"{each}.") for each in columns):
+                raise UserError(f"the table has no column `{path}`, only {names_of(columns)}")
+
     def parse(self, record: Any) -> list[Any]:
         if not isinstance(record, Mapping):
             raise UserError(f"expected a record of named fields, not {record!r:.40}")
@@ -95,11 +100,11 @@ class FieldsEncoder(Encoder):
                 value = None
             try:
                 values.append(read(value))
-            except (ValueError, OverflowError) as error:
+            except (ValueError, TypeError, OverflowError) as error:
                 raise UserError(f"the field `{path}` holds {value!r:.40}: {error}") from None
         if absent == len(values):
             raise UserError(
-                f"the record has none of the fields {names_of(dict.fromkeys(self.paths))}, "
+                f"the record has none of the fields {names_of(self.paths)}, "
                 f"only {names_of(record)}; see A2ING_FIELDS"
             )
         return values

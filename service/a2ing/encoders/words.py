@@ -16,6 +16,11 @@ MAX_DIMENSION = 4096
 
 # A run with a digit in it: a number, an address, a UUID, a host name such as node-17.example.
 _NUMBER_OR_ID = re.compile(r"(?<![a-z0-9_.-])[a-z_.-]*+[0-9][a-z0-9_.-]*+")
+# Without this, every log line would be new on the first of each month.
+_NAME_IN_DATE = re.compile(
+    r"\b(?:(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun)"
+    r"[ ,/]{1,3}){1,2}(?=[0-9])"
+)
 # Anything but spaces and ASCII punctuation: \w would cut words at their combining marks.
 _WORD = re.compile(r"[^\s!-/:-@\[-`{-~]{1,40}")
 _NGRAM_LENGTHS = (3, 4)
@@ -25,7 +30,7 @@ _HASHED = np.dtype([("hash", "<u4"), ("weight", "<f4")])
 class WordsEncoder(TextEncoder):
     """Each distinct word weighs the same: half as itself, and half as its n-grams.
 
-    Numbers and ids all count as one word, so the lines of one log template get one vector.
+    Numbers, dates and ids all count as one word, so the lines of one log template get one vector.
     """
 
     name = "words"
@@ -52,7 +57,8 @@ class WordsEncoder(TextEncoder):
 
 
 def _masked(text: str) -> str:
-    return _NUMBER_OR_ID.sub(" 0 ", unicodedata.normalize("NFKC", text).casefold())
+    folded = unicodedata.normalize("NFKC", text).casefold()
+    return _NUMBER_OR_ID.sub(" 0 ", _NAME_IN_DATE.sub("", folded))
 
 
 def _words(masked: str) -> list[str]:

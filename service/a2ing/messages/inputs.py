@@ -6,11 +6,12 @@ from typing import Any, ClassVar, NamedTuple
 from uuid import UUID
 
 import msgspec
+import structlog
 from msgspec import Struct
 
 from a2ing.encoders import Encoder, reads
 from a2ing.encoders.base import check_text, names_of
-from a2ing.encoders.fields import parse_fields
+from a2ing.encoders.fields import FieldsEncoder
 from a2ing.encoders.paths import look_up
 from a2ing.errors import UserError
 from a2ing.messages import formats, vectors
@@ -20,9 +21,12 @@ from a2ing.messages.schemas import MAX_RECORD_BYTES, Label, RecordId, WireVector
 from a2ing.messages.vectors import Matrix, Vector
 from a2ing.settings import Settings
 
+log = structlog.get_logger()
+
 # As A2ING_TEXT_FIELD: the value is not a map, but the text itself.
 WHOLE_VALUE = "."
 _ABSENT = object()
+_RECORDS_BEFORE_WARNING = 1000
 # An example's record stands beside these. The other fields of `Label` may be the record's own.
 _BESIDE_EXAMPLE = frozenset(("label", "junk", "by", "was", "restores", "request_id", "record"))
 _OF_EXAMPLE = frozenset(("id", "vector", "text", "meta"))
@@ -74,7 +78,8 @@ class InputReader:
         self._settings = settings
         self._encoder = encoder
         self._reads = reads(encoder.name)
-        self._paths = [field.path for field in parse_fields(encoder.fields or ".")]
+        self._paths = encoder.paths if isinstance(encoder, FieldsEncoder) else []
+        self._never_seen, self._records_seen = self._paths, 0
         self._read_roots = {path.partition(".")[0] for path in self._paths}
         self._vector_place = (
             (settings.vector_field, self.dimension) if self._reads == "vector" else None
@@ -189,8 +194,7 @@ class InputReader:
         message = formats.convert(
             {name: own[name] for name in own if name in given or name in ("label", "was")}, Label
         )
-        if message.by is not None:
-            message.by = check_text(message.by)
+        check_meta({name: own[name] for name in own.keys() - {"record"}}, JSON, "the message")
         if not is_example:
             return message, None
         example = {name: value for name, value in data.items() if name not in names}
@@ -266,12 +270,25 @@ class InputReader:
             if type(value) is str:
                 read[path] = check_text(value)
         self._check_storable(read)
+        if self._never_seen:
+            self._note_seen(read)
         unread = {"id", "meta", self._settings.id_field} - self._read_roots
         record = {name: value for name, value in data.items() if name not in unread}
         with contextlib.suppress(UserError):
             self._check_storable(record)
             return read, record
         return read, read
+
+    def _note_seen(self, read: dict[str, Any]) -> None:
+        """A misspelt field is missing from every record, which no single record shows."""
+        self._never_seen = [path for path in self._never_seen if read[path] is None]
+        self._records_seen += 1
+        if self._never_seen and self._records_seen == _RECORDS_BEFORE_WARNING:
+            log.warning(
+                "these fields are missing from every record so far; check A2ING_FIELDS",
+                fields=self._never_seen,
+                records=self._records_seen,
+            )
 
     def _check_storable(self, fields: dict[Any, Any]) -> None:
         for format in (MSGPACK, JSON):

@@ -96,26 +96,21 @@ class Registry:
         except Exception as error:
             raise UserError(f"cannot use schema {_name(prefix)}: {error}") from None
 
-    def _fetch(self, prefix: bytes) -> Schema | None:
-        schema: Schema
+    def _fetch(self, prefix: bytes) -> Any:
+        """The schema, or None if the registry says that it has none."""
         try:
             if prefix[0]:
-                schema = self._client.get_schema_by_guid(_name(prefix), fmt="serialized")
-            elif (id := int.from_bytes(prefix)) <= _MAX_ID:
-                schema = self._client.get_schema(id, fmt="serialized")
-            else:
-                return None
+                return self._client.get_schema_by_guid(_name(prefix), fmt="serialized")
+            if (id := int.from_bytes(prefix)) <= _MAX_ID:
+                return self._client.get_schema(id, fmt="serialized")
         except SchemaRegistryError as error:
-            if error.http_status_code != 404:
+            known_absent = error.error_code in _NO_SUCH_SCHEMA
+            # Any other 404 is a wrong URL or a proxy's, unless the registry knows no GUIDs at all.
+            if error.http_status_code != 404 or not (known_absent or prefix[0]):
                 raise
-            if error.error_code in _NO_SUCH_SCHEMA:
-                return None
-            if not prefix[0]:
-                raise  # a wrong URL, or a proxy with nothing behind it
-            # Not every registry knows GUIDs. If it answers about an id, it is this that it lacks.
-            self._fetch(_MAX_ID.to_bytes(5))
-            return None
-        return schema
+            if not known_absent:
+                self._fetch(_MAX_ID.to_bytes(5))  # raises if it does not answer about ids either
+        return None
 
     def _imports(self, schema: Schema, found: dict[Any, str]) -> dict[str, str]:
         """The text of each schema that this one refers to, after those that it needs itself."""

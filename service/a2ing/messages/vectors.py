@@ -96,17 +96,27 @@ def value_errors(matrix: Matrix, as_sent: Sequence[WireVector]) -> dict[int, str
     refused = first_in_each_row((magnitudes >= _LARGEST) & (magnitudes < 2**31))
     errors = {row: _value_error(value) for row, value in refused.items()}
     for row in refused | first_in_each_row(magnitudes < _VANISHING):
-        if _is_ordinary_when_swapped(as_sent[row]):
+        if _seems_swapped(as_sent[row], row in refused):
             errors[row] = "; ".join(filter(None, (errors.get(row), _WRONG_BYTE_ORDER)))
     return dict(sorted(errors.items()))
 
 
-def _is_ordinary_when_swapped(vector: WireVector) -> bool:
+def _seems_swapped(vector: WireVector, is_refused: bool) -> bool:
+    """In the other byte order every value is plausible.
+
+    A vector that is valid as it stands must also have no everyday value, which spares
+    probabilities that underflow, and a vanishing one that becomes a round number.
+    """
     if not isinstance(vector, bytes):
         return False
-    sizes = np.abs(np.frombuffer(vector, ">f4"))
+    sent, swapped = (np.abs(np.frombuffer(vector, order)) for order in ("<f4", ">f4"))
     with np.errstate(invalid="ignore"):
-        return bool(np.all((sizes == 0) | ((sizes > 1e-12) & (sizes <= MAX_MAGNITUDE))))
+        if not np.all((swapped == 0) | ((swapped > 1e-12) & (swapped <= MAX_MAGNITUDE))):
+            return False
+    if is_refused:
+        return True
+    vanishing = swapped[(sent > 0) & (sent.view(np.uint32) < _VANISHING)]
+    return not np.any((sent > 1e-3) & (sent < 1e3)) and bool(np.any(vanishing * 16 % 1 == 0))
 
 
 def _value_error(value: float) -> str:
