@@ -1,31 +1,46 @@
-"""Quix Streams with exactly-once on: with River's KNN if given nodes, else with no model.
+"""Quix Streams with exactly-once on: with River's feature extraction and KNN, or with no model.
 
-Arguments: brokers, group, input topic, output topic, and optionally an .npz of nodes and classes.
+Arguments: brokers, group, input topic, output topic, and optionally what a record is (vector, words
+or fields) and a JSON file of records and their labels.
 It pins an older confluent-kafka, so it runs in an environment of its own.
 """
 
+import json
+import numbers
 import sys
 import tempfile
+from pathlib import Path
 
 import msgpack
 import numpy as np
 from quixstreams import Application
-from river import neighbors
+from river import compose, feature_extraction, neighbors, preprocessing
 
 brokers, group, source, sink, *taught = sys.argv[1:]
 model = None
 if taught:
-    nodes = np.load(taught[0])
-    model = neighbors.KNNClassifier(engine=neighbors.LazySearch(window_size=len(nodes["y"])))
-    for row, label in zip(nodes["X"].tolist(), nodes["y"].tolist(), strict=True):
-        model.learn_one(dict(enumerate(row)), label)
+    kind, (records, labels) = taught[0], json.loads(Path(taught[1]).read_text())
+    model = neighbors.KNNClassifier(engine=neighbors.LazySearch(window_size=len(labels)))
+    if kind == "words":
+        model = feature_extraction.TFIDF() | model
+    elif kind == "fields":
+        scaled = compose.SelectType(numbers.Number) | preprocessing.StandardScaler()
+        categories = compose.SelectType(str) | preprocessing.OneHotEncoder(drop_zeros=True)
+        model = (scaled + categories) | model
+    for record, label in zip(records, labels, strict=True):
+        model.learn_one(dict(enumerate(record)) if kind == "vector" else record, label)
+
+
+def record_of(message):
+    if kind == "vector":
+        return dict(enumerate(np.frombuffer(message["vector"], "<f4").tolist()))
+    return message["text"] if kind == "words" else message
 
 
 def predict(value):
     message = msgpack.unpackb(value)
-    vector = np.frombuffer(message["vector"], "<f4")
-    label = model.predict_one(dict(enumerate(vector.tolist()))) if model else 0
-    return msgpack.packb({"id": message["id"], "label": label})
+    id = message.pop("id")
+    return msgpack.packb({"id": id, "label": model.predict_one(record_of(message)) if model else 0})
 
 
 app = Application(

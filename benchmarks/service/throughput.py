@@ -1,68 +1,83 @@
-"""Draining a backlog: against the limit and the peers, then in other shapes and sizes."""
+"""Draining a backlog of vectors: against the bare loop and the peers, and in other shapes."""
 
-import statistics
+import functools
+import json
 import sys
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.service.rig import blobs, discard, drain_rate, resident_megabytes, table
-from tests.support.deployment import float32
+from benchmarks.service import data
+from benchmarks.service.rig import as_bytes, discard, fill, megabytes, table
 
+BARE_LOOP = [sys.executable, "-m", "benchmarks.service.bare_loop"]
 QUIX = ["uv", "run", "--no-project", "--isolated", "--quiet"]
 QUIX += ["--with=quixstreams", "--with=river", "--with=msgpack", "python"]
-ROUNDS = 3
+QUIX += [Path(__file__).with_name("quix_peer.py")]
+
+
+def _against_bare_loop(rig, title, dimension, records, unknown_share=0, with_quix=False):
+    rows = data.real(rig.data, dimension)
+    taught, stream = data.taught_and_stream(rows, rig.size(records), unknown_share)
+    model, nodes = rig.model(*taught), rig.folder / "nodes.npz"
+    np.savez(nodes, X=taught.X, y=np.unique(taught.y, return_inverse=True)[1])
+    flagged = []
+
+    def watch(worker):
+        counts = (worker.metric(f"a2ing_{name}_total") for name in ("novel_records", "records"))
+        flagged.append(f"{next(counts) / next(counts):.1%} novel, {megabytes(worker):.0f} MB")
+
+    with rig.deployment() as source:
+        fill(source, stream.X)
+        contenders = {
+            "`a2ing serve`": lambda: rig.serve(source, model, watch),
+            "The bare loop": lambda: rig.peer(source, BARE_LOOP, nodes),
+        }
+        if with_quix:
+            examples = rig.folder / "examples.json"
+            examples.write_text(json.dumps([taught.X.tolist(), taught.y.tolist()]))
+            contenders = {
+                "`a2ing serve`": contenders["`a2ing serve`"],
+                "Quix Streams, no model": lambda: rig.peer(source, QUIX),
+                "Quix Streams with River": lambda: rig.peer(source, QUIX, "vector", examples),
+            }
+        rig.compare(title, contenders)
+        discard(source)
+    print("\na2ing's runs:", "; ".join(flagged))
+
+
+def quiet(rig):
+    _against_bare_loop(rig, "64 features, quiet", 64, 600_000)
+
+
+def alarm(rig):
+    _against_bare_loop(rig, "64 features, 30% of unknown classes", 64, 600_000, unknown_share=0.3)
+
+
+def wide(rig):
+    _against_bare_loop(rig, "384 features, 77 classes", 384, 300_000)
+
+
+def wide_alarm(rig):
+    _against_bare_loop(rig, "384 features, 30% of unknown classes", 384, 300_000, unknown_share=0.3)
+
+
+def widest(rig):
+    _against_bare_loop(rig, "1,536 features, 77 classes", 1536, 120_000)
 
 
 def peers(rig):
-    X, y = blobs(1000, 64, seed=1)
-    np.savez(nodes := rig.folder / "nodes.npz", X=X, y=y)
-    quix = [*QUIX, Path(__file__).with_name("quix_peer.py")]
-    references = {
-        "bare loop": ([sys.executable, "-m", "benchmarks.service.bare_loop"], [nodes]),
-        "Quix Streams, no model": (quix, []),
-        "Quix Streams with River KNN": (quix, [nodes]),
-    }
-    rates = {name: [] for name in ("a2ing serve", *references)}
-    with rig.deployment(64) as source:
-        rig.backlog(source, 1_500_000, 64)
-        features = source.topic("features")
-        for round in range(ROUNDS):
-            with rig.deployment(64, 1000, features_topic=features) as ours:
-                rates["a2ing serve"].append(drain_rate(ours, ours.name))
-            for number, (name, (command, more)) in enumerate(references.items()):
-                group = f"{source.name}-{round}-{number}"
-                arguments = [rig.address, group, features, ours.topic("predictions"), *more]
-                rates[name].append(drain_rate(source, group, [*command, *arguments]))
-        discard(source)
-    ours = statistics.median(rates["a2ing serve"])
-    table(
-        ["One worker", "Records/s (median)", "Range", "a2ing's ratio to it"],
-        (
-            (
-                name,
-                f"{(rate := statistics.median(runs)):,.0f}",
-                f"{min(runs):,.0f}-{max(runs):,.0f}",
-                f"{ours / rate:.2f}x",
-            )
-            for name, runs in rates.items()
-        ),
-    )
+    _against_bare_loop(rig, "64 features, quiet", 64, 600_000, with_quix=True)
 
 
-def measure(
-    rig, records, dimension=64, nodes=1000, classes=10, model=None, format="msgpack", **sent
-):
+def _alone(rig, model, X, **sent):
     memory = []
-    with rig.deployment(dimension, nodes, classes, model, format=format) as deployment:
-        rig.backlog(deployment, records, dimension, classes, **sent)
-        rate = drain_rate(
-            deployment,
-            deployment.name,
-            watch=lambda worker: memory.append(resident_megabytes(worker)),
-        )
-        discard(deployment)
-    return f"{rate:,.0f}", f"{max(memory):.0f}"
+    with rig.deployment(format=sent.pop("format", "msgpack")) as source:
+        fill(source, X, **sent)
+        format = source.settings["format"]
+        rate = rig.serve(source, model, lambda each: memory.append(megabytes(each)), format=format)
+        discard(source)
+    return f"{rate:,.0f}", f"{memory[0]:.0f}"
 
 
 def as_array(id, row):
@@ -70,33 +85,41 @@ def as_array(id, row):
 
 
 def as_sparse(id, row):
-    kept = np.sort(np.argsort(-np.abs(row))[:50])
+    kept = np.flatnonzero(row)
     return {"id": id, "vector": {"indices": kept.tolist(), "values": row[kept].tolist()}}
 
 
 def with_meta(id, row):
-    return {"id": f"ticket-{id}", "vector": float32(row), "meta": {"text": "Where is my card?" * 5}}
+    return as_bytes(f"ticket-{id}", row) | {"meta": {"text": "Where is my card?" * 5}}
 
 
 def shapes(rig):
+    taught, stream = data.taught_and_stream(data.real(rig.data, 64), rig.size(200_000))
+    measure = functools.partial(_alone, rig, rig.model(*taught), stream.X)
     traced = {"shape": with_meta, "key": b"customer", "headers": {"traceparent": b"0" * 55}}
     cases = {
         "float32 bytes": {},
         "with a key, `meta` and a tracing header": traced,
         "msgpack array": {"shape": as_array},
         "JSON array": {"shape": as_array, "format": "json"},
-        "sparse, 50 of 64": {"shape": as_sparse},
-        **{
-            f"method `{method}`": {"model": {"method": method}}
-            for method in ("a2ing-paper", "fcm", "kernel-fcm", "rotation-forest")
-        },
+        "sparse": {"shape": as_sparse},
     }
-    rows = ((name, *measure(rig, 450_000, **case)) for name, case in cases.items())
-    table(["64 features, 1,000 labels", "Records/s", "Memory (MB)"], rows)
+    rows = ((name, *measure(**case)) for name, case in cases.items())
+    table(["64 features, 2,000 labels", "Records/s", "Peak MB"], rows)
+
+
+def methods(rig):
+    taught, stream = data.taught_and_stream(data.real(rig.data, 64), rig.size(200_000))
+    names = "a2ing", "a2ing-paper", "fcm", "kernel-fcm", "rotation-forest"
+    rows = ((name, *_alone(rig, rig.model(*taught, method=name), stream.X)) for name in names)
+    table(["Method", "Records/s", "Peak MB"], rows)
 
 
 def sizes(rig):
-    cases = [(16, 1000, 10), (64, 2000, 10), (64, 2000, 100), (384, 1000, 10), (384, 2000, 77)]
-    cases += [(1536, 2000, 10), (64, 10_000, 10)]
-    rows = ((*case, *measure(rig, min(600_000, 90_000_000 // case[0]), *case)) for case in cases)
-    table(["Features", "Nodes", "Classes", "Records/s", "Memory (MB)"], rows)
+    def measure(dimension, nodes, classes):
+        model = rig.model(*data.blobs(nodes, dimension, classes, seed=1))
+        return _alone(rig, model, data.blobs(rig.size(250_000), dimension, classes, seed=2).X)
+
+    cases = [(16, 1000, 10), (64, 2000, 10), (64, 2000, 100), (64, 10_000, 10)]
+    rows = ((*case, *measure(*case)) for case in cases)
+    table(["Synthetic features", "Nodes", "Classes", "Records/s", "Peak MB"], rows)
