@@ -101,7 +101,7 @@ def many_labels(rig):
         teach(np.argsort(y[:count], kind="stable"))
         start = time.monotonic()
         first = deployment.spawn()
-        deployment.settle(timeout=600)
+        deployment.settle()
         learned = time.monotonic() - start
         results = {
             "Seconds to learn them": f"{learned:.0f}",
