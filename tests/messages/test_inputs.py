@@ -10,29 +10,10 @@ from structlog.testing import capture_logs
 from a2ing import encoders
 from a2ing.errors import UserError
 from a2ing.messages.formats import JSON, MSGPACK
-from a2ing.messages.inputs import InputReader
 from a2ing.messages.schemas import Label
-from a2ing.settings import Settings
 from tests.support.bad_input import GOOD
 from tests.support.deployment import float32
-
-
-def reader_for(encoder="vector", fields=None, dimension=4, **settings):
-    dimension = dimension if encoder == "vector" else None
-    return InputReader(Settings(**settings), encoders.load(encoder, fields, dimension))
-
-
-def as_value(message):
-    return msgpack.packb(message) if isinstance(message, dict) else message
-
-
-def feature(reader, message):
-    return reader.features([(as_value(message), None)])[0]
-
-
-def label(reader, message):
-    return reader.labels([(as_value(message), None)])[0]
-
+from tests.support.readers import feature, label, reader_for
 
 RECORD = {"id": "a", "vector": GOOD, "meta": {"n": 1}}
 

@@ -11,14 +11,13 @@ from fastavro import _read_py
 
 from a2ing.messages.avro_schemas import JSON_FIELDS, NAMESPACE, OUTPUTS, avro_schema
 from a2ing.messages.avro_vectors import with_vector_as_bytes
+from a2ing.messages.schemas import VectorPlace
 from a2ing.settings import Topics
 
 _OUTPUT_NAMES = {f"{NAMESPACE}.{message.__name__}" for message in OUTPUTS.values()}
 
 
-def reader_for(
-    text: str, imports: dict[str, str], vector: tuple[str, int] | None
-) -> Callable[[bytes], Any]:
+def reader_for(text: str, imports: dict[str, str], vector: VectorPlace) -> Callable[[bytes], Any]:
     """`vector` is the path and the length of an array that may be given as float32 bytes."""
     imported: dict[str, Any] = {}
     for each in imports.values():

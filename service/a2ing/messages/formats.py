@@ -5,7 +5,6 @@ starts differently in msgpack, in JSON and behind a Schema Registry's prefix.
 """
 
 import functools
-import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -13,7 +12,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import msgspec
 
 from a2ing.errors import UserError
-from a2ing.messages.schemas import MAX_RECORD_BYTES
+from a2ing.messages.plain import DECODING_ERRORS
+from a2ing.messages.plain import parse_plain as parse_plain
+from a2ing.messages.schemas import MAX_RECORD_BYTES, VectorPlace
 from a2ing.settings import Settings, Topics
 
 if TYPE_CHECKING:
@@ -22,12 +23,8 @@ if TYPE_CHECKING:
 Header = tuple[str, bytes | None]
 Headers = Iterable[Header] | None
 Message = TypeVar("Message")
-# The path and the length of the vector in a message, which Avro can then read faster.
-VectorPlace = tuple[str, int] | None
 
 SCHEMA_ID_HEADER = "__value_schema_id"
-DECODING_ERRORS = (ValueError, OverflowError, TypeError, RecursionError)
-_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 _PREFIX_LENGTHS = {b"\x00": 5, b"\x01": 17}
 
 
@@ -129,24 +126,6 @@ def schema_id_of(value: bytes, headers: Headers) -> tuple[bytes, bytes] | None:
             break
     length = _PREFIX_LENGTHS.get(value[:1])
     return (value[:length], value[length:]) if length and len(value) >= length else None
-
-
-def parse_plain(value: bytes) -> Any:
-    text = value.removeprefix(_BYTE_ORDER_MARK)
-    is_json = bool(text) and text[0] < 0x80
-    try:
-        return parse_json(text) if is_json else msgspec.msgpack.decode(value)
-    except RecursionError:
-        raise UserError("the record is nested too deeply") from None
-    except DECODING_ERRORS as error:
-        raise UserError(f"not valid {'JSON' if is_json else 'msgpack'}: {error}") from None
-
-
-def parse_json(text: bytes) -> Any:
-    try:
-        return msgspec.json.decode(text)
-    except msgspec.DecodeError:
-        return json.loads(text)  # reads NaN, which Python's own json module and Jackson write
 
 
 def unwrapped(data: Any) -> Any:

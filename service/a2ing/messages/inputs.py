@@ -15,8 +15,9 @@ from a2ing.encoders.fields import FieldsEncoder
 from a2ing.encoders.paths import look_up
 from a2ing.errors import UserError
 from a2ing.messages import formats, vectors
-from a2ing.messages.formats import DECODING_ERRORS, JSON, MSGPACK, Headers
+from a2ing.messages.formats import JSON, MSGPACK, Headers
 from a2ing.messages.meta import check_meta
+from a2ing.messages.plain import DECODING_ERRORS
 from a2ing.messages.schemas import MAX_RECORD_BYTES, Label, RecordId, WireVector
 from a2ing.messages.vectors import Matrix, Vector
 from a2ing.settings import Settings

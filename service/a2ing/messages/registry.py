@@ -12,7 +12,8 @@ from confluent_kafka.schema_registry.error import SchemaRegistryError
 
 from a2ing.errors import Unavailable, UserError
 from a2ing.messages import avro, protobuf
-from a2ing.messages.formats import VectorPlace, parse_json
+from a2ing.messages.plain import parse_json
+from a2ing.messages.schemas import VectorPlace
 
 Decode = Callable[[bytes], Any]
 

@@ -26,6 +26,8 @@ class SparseVector(Struct, gc=False):
 
 
 WireVector = list[float] | bytes | SparseVector
+# The path and the length of the vector in a message, which Avro can then read faster.
+VectorPlace = tuple[str, int] | None
 
 
 class Feature(Struct, gc=False, omit_defaults=True):
