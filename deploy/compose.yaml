@@ -1,4 +1,4 @@
-# A stack to try a2ing on one machine, fed with handwritten digits. See docs/kubernetes.md.
+# A stack to try a2ing on one machine, fed with handwritten digits. See docs/deploy.md.
 #
 #   docker compose -f deploy/compose.yaml up --build
 #

@@ -41,7 +41,7 @@ def test_what_the_service_writes_fits_its_schemas():
 
 
 def test_every_setting_is_documented():
-    page = (DOCS / "service.md").read_text()
+    page = (DOCS / "settings.md").read_text()
     variables = [each.envvar for each in (*options.DEPLOYMENT, *options.MODEL, *options.SERVICE)]
     assert [name for name in variables if name and f"`{name}`" not in page] == []
 

@@ -1,4 +1,4 @@
-# Only kafka.bootstrapServers and dimension are required. See docs/kubernetes.md.
+# Only kafka.bootstrapServers, and dimension or encoder, are required. See docs/deploy.md.
 
 kafka:
   # "host:port,host:port", or a list.
@@ -11,8 +11,10 @@ kafka:
     username: ""
     usernameKey: username
     passwordKey: password
+  # Sign in to Amazon MSK with the IAM role of serviceAccountName. Needs the image's msk extra.
+  mskIamRegion: null
   tls:
-    # Left null, TLS is on if SASL or either Secret below is set.
+    # Left null, TLS is on if SASL, IAM or either Secret below is set.
     enabled: null
     # Without it, the image's public authorities are trusted.
     ca: {existingSecret: "", key: ca.crt}
@@ -20,8 +22,21 @@ kafka:
   # Other librdkafka properties, such as client.rack. These are not kept secret.
   properties: {}
 
-# The length of a vector.
+# Needs the image's registry extra.
+schemaRegistry:
+  url: null
+  # Properties of its client that are not secret.
+  properties: {}
+  # Those that are, such as {basic.auth.user.info: {existingSecret: registry, key: user-info}}.
+  secrets: {}
+
+# The length of a vector. Only the encoder `vector` needs it.
 dimension: null
+# vector, words, fields, or the Hugging Face name or folder of a sentence embedding model.
+encoder: null
+fields: null # such as duration,bytes.sent,protocol:category
+# A volume to mount at /models, such as {persistentVolumeClaim: {claimName: models}}.
+encoderVolume: {}
 # The consumer group and topic prefix, which identify the model. Default: NAMESPACE.RELEASE.
 name: null
 # Other names for single topics, such as {features: embeddings}.
@@ -36,7 +51,13 @@ maxClasses: null
 
 # Left null, these have the defaults that `a2ing serve --help` shows.
 format: null
+idField: null
+textField: null
+vectorField: null
+keepMeta: null
+targetAccuracy: null
 labelBudget: null
+labelsPerDay: null
 maxPending: null
 requestTtlSeconds: null
 minLabels: null
@@ -44,6 +65,7 @@ bufferSize: null
 commitIntervalSeconds: null
 checkpointIntervalSeconds: null
 partitions: null
+replicationFactor: null
 startupTimeoutSeconds: null
 logLevel: null
 
@@ -83,8 +105,8 @@ monitoring:
     interval: 30s
   prometheusRule:
     enabled: null
-    # Where your copy of docs/runbook.md is published.
-    runbookUrl: docs/runbook.md
+    # Where your copy of docs/operate.md is published.
+    runbookUrl: docs/operate.md
     # By alert name, such as {A2ingRequestsUnanswered: {for: 3d}, A2ingDown: {enabled: false}}.
     overrides: {}
   dashboard:
@@ -97,6 +119,7 @@ networkPolicy:
   metricsFrom: [{namespaceSelector: {}}]
   consoleFrom: [{podSelector: {}}]
   kafkaTo: []
+  schemaRegistryTo: []
   # Default: the ports of kafka.bootstrapServers.
   kafkaPorts: []
   extraEgress: []
@@ -107,6 +130,10 @@ console:
   token: {existingSecret: "", key: token}
   # Hosts whose images the page may load.
   imageHosts: []
+  # The header in which a sign-in proxy names the person, such as X-Forwarded-Email.
+  userHeader: ""
+  # For an IAM role of its own. Default: the workers' account.
+  serviceAccountName: ""
   # Its own `sasl` or `tls` values, laid over the workers': it needs other ACLs than they do.
   kafka: {}
   resources:

@@ -42,7 +42,7 @@ tests:
             exp_annotations:
               summary: An a2ing worker is not ready, though others are
               description: Any partitions of a are waiting.
-              runbook_url: docs/runbook.md#a2ingworkernotready
+              runbook_url: docs/operate.md#a2ingworkernotready
 
   - name: output blocked
     interval: 1m
@@ -59,7 +59,7 @@ tests:
             exp_annotations:
               summary: A transaction stays open on one of a2ing's topics
               description: Its committed readers have been held up for 10m 0s.
-              runbook_url: docs/runbook.md#a2ingoutputblocked
+              runbook_url: docs/operate.md#a2ingoutputblocked
 
   - name: stalled on features
     interval: 1m
@@ -95,7 +95,7 @@ tests:
             exp_annotations:
               summary: An a2ing worker has input waiting and makes no progress
               description: 1.5k records are waiting for p.
-              runbook_url: docs/runbook.md#a2ingstalled
+              runbook_url: docs/operate.md#a2ingstalled
 
   - name: stalled on labels or on the journal
     interval: 1m
@@ -195,12 +195,17 @@ tests:
           - {labels: '{job="before-first-scrape", source="features"}', value: 1}
       - {expr: *refused, eval_time: 120m, exp_samples: []}
 
-  - name: skipped records and suspected classes
+  - name: skipped records, recreated topics and suspected classes
     interval: 1m
     input_series:
       - {series: 'a2ing_skipped_offsets_total{job="at-start"}', values: _x95 40x75}
       - {series: 'a2ing_skipped_offsets_total{job="later"}', values: 0x95 40x75}
       - {series: 'a2ing_skipped_offsets_total{job="long-ago"}', values: 40x170}
+      - {series: 'a2ing_skipped_offsets_total{job="on-purpose", cause="latest"}', values: 0x95 40x75}
+
+      - {series: 'a2ing_recreated_topics_total{job="at-start", topic="labels"}', values: _x95 1x75}
+      - {series: 'a2ing_recreated_topics_total{job="later", topic="features"}', values: 0x95 1x75}
+      - {series: 'a2ing_recreated_topics_total{job="long-ago", topic="features"}', values: 1x170}
 
       - {series: 'a2ing_events_total{job="at-start", type="class_suspected"}', values: _x95 1x75}
       - {series: 'a2ing_events_total{job="later", type="class_suspected"}', values: 2x95 3x75}
@@ -213,6 +218,9 @@ tests:
           - {labels: '{job="at-start"}', value: 1}
           - {labels: '{job="later"}', value: 1}
       - expr: &suspected sum by (job) (ALERTS{alertname="A2ingNewClassSuspected", alertstate="firing"})
+        eval_time: 100m
+        exp_samples: *both
+      - expr: sum by (job) (ALERTS{alertname="A2ingTopicRecreated", alertstate="firing"})
         eval_time: 100m
         exp_samples: *both
       - {expr: *skipped, eval_time: 165m, exp_samples: []}
@@ -252,4 +260,60 @@ tests:
             exp_annotations:
               summary: a2ing is less accurate than it was
               description: Live accuracy is 20 points below its median for the week.
-              runbook_url: docs/runbook.md#a2ingliveaccuracyfalling
+              runbook_url: docs/operate.md#a2ingliveaccuracyfalling
+
+  - name: failing checkpoints and truncation
+    interval: 1m
+    input_series:
+      - {series: 'a2ing_checkpoints_total{job="failing", outcome="failed"}', values: 0+3x30}
+      - {series: 'a2ing_checkpoints_total{job="failing", outcome="written"}', values: 7x30}
+      - {series: 'a2ing_checkpoints_total{job="now-and-then", outcome="failed"}', values: 0+1x30}
+      - {series: 'a2ing_checkpoints_total{job="now-and-then", outcome="written"}', values: 0+1x30}
+      - {series: 'a2ing_checkpoints_total{job="once", outcome="failed"}', values: 0x12 1x18}
+
+      - {series: 'a2ing_truncations_total{job="failing", outcome="failed"}', values: 0+3x30}
+      - {series: 'a2ing_truncations_total{job="failing", outcome="done"}', values: 7x30}
+      - {series: 'a2ing_truncations_total{job="mended", outcome="failed"}', values: 0+3x25 75x5}
+      - {series: 'a2ing_truncations_total{job="mended", outcome="done"}', values: 0x26 1x4}
+    promql_expr_test:
+      - expr: sum by (job) (ALERTS{alertname="A2ingCheckpointsFailing", alertstate="firing"})
+        eval_time: 30m
+        exp_samples: &failing [{labels: '{job="failing"}', value: 1}]
+      - expr: sum by (job) (ALERTS{alertname="A2ingTruncationFailing", alertstate="firing"})
+        eval_time: 30m
+        exp_samples: *failing
+
+  - name: too few replicas
+    interval: 1m
+    input_series:
+      - {series: 'a2ing_model_replicas{job="one-of-three"}', values: 1x40}
+      - {series: 'a2ing_wanted_model_replicas{job="one-of-three"}', values: 3x40}
+      - {series: 'a2ing_model_replicas{job="lone-broker"}', values: 1x40}
+      - {series: 'a2ing_wanted_model_replicas{job="lone-broker"}', values: 1x40}
+      - {series: 'a2ing_model_replicas{job="broker-restart"}', values: 3x30 2x10}
+      - {series: 'a2ing_wanted_model_replicas{job="broker-restart"}', values: 3x40}
+    promql_expr_test:
+      - expr: sum by (job) (ALERTS{alertname="A2ingTooFewReplicas", alertstate="firing"})
+        eval_time: 40m
+        exp_samples: [{labels: '{job="one-of-three"}', value: 1}]
+
+  - name: a broken promise
+    interval: 1m
+    input_series:
+      - {series: 'a2ing_sure_accuracy{job="broken"}', values: 0.96x5 0.9x35}
+      - {series: 'a2ing_target_accuracy{job="broken"}', values: 0.95x40}
+      - {series: 'a2ing_sure_accuracy{job="within-a-point"}', values: 0.945x40}
+      - {series: 'a2ing_target_accuracy{job="within-a-point"}', values: 0.95x40}
+      - {series: 'a2ing_sure_accuracy{job="recovered"}', values: 0.8x20 0.96x20}
+      - {series: 'a2ing_target_accuracy{job="recovered"}', values: 0.95x40}
+      - {series: 'a2ing_sure_accuracy{job="nothing-sure"}', values: _x5 NaN _ _ _ NaN _ _ _ NaN _ _ _ NaN _ _ _ NaN _ _ _ NaN _ _ _ NaN _ _ _ NaN _ _ _ NaN _ _ _}
+      - {series: 'a2ing_target_accuracy{job="nothing-sure"}', values: 0.95x40}
+    alert_rule_test:
+      - alertname: A2ingSureAccuracyLow
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {job: broken, severity: critical}
+            exp_annotations:
+              summary: a2ing's sure predictions are right less often than promised
+              description: Their accuracy is 5 points below the target.
+              runbook_url: docs/operate.md#a2ingsureaccuracylow

@@ -100,6 +100,7 @@ def test_it_is_not_root_and_cannot_write(image, run):
 def test_it_holds_only_the_services_dependencies(image):
     installed = {path.name.split("-")[0] for path in image.root.glob("opt/**/*.dist-info")}
     assert {"a2ing", "numpy", "confluent_kafka"} <= installed
+    assert "HF_HOME=/tmp/huggingface" in image.config["Env"]
     assert not installed & {"uv", "pip", "pytest", "scikit_learn", "pyarrow", "matplotlib", "rich"}
 
 
@@ -118,6 +119,12 @@ def test_a_sigterm_while_it_starts_is_not_lost(image, deploy):
     assert terminate(worker) in (0, 143)
 
 
-def test_the_demo_runs_in_an_image_with_its_extra(buildah, run):
-    demo = Image(buildah, "--build-arg=EXTRA=demo")
-    assert "--attach" in run(*demo.command("a2ing", "demo", "--help"))
+def test_an_image_has_its_extras_and_reads_the_model_that_it_carries(buildah, run):
+    model = "Xenova/all-MiniLM-L6-v2"
+    hub = [f"--env={name}" for name in os.environ if name.startswith("HF_HUB_")]
+    image = Image(buildah, "--build-arg=EXTRA=demo,msk", f"--build-arg=ENCODER={model}", *hub)
+    assert "--attach" in run(*image.command("a2ing", "demo", "--help"))
+    load = (
+        f"import aws_msk_iam_sasl_signer, a2ing.encoders as e; print(e.load({model!r}).dimension)"
+    )
+    assert run(*image.command("HF_HUB_OFFLINE=1", "python", "-c", load)).strip() == "384"

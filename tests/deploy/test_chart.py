@@ -7,8 +7,8 @@ import click
 import pytest
 import yaml
 
-from a2ing.commands import console, options, serve
-from a2ing.kafka import writer
+from a2ing.commands import console, serve
+from a2ing.kafka import properties, writer
 from a2ing.settings import TOPIC_ROLES
 from tests.deploy.chart import CHART, EVERYTHING, MINIMAL, ROOT
 
@@ -50,6 +50,11 @@ def test_settings_that_were_not_given_are_left_to_the_service(minimal):
     }
 
 
+def test_the_values_of_the_first_release_can_be_reused(chart, minimal):
+    absent = "schemaRegistry=null,encoderVolume=null,networkPolicy.schemaRegistryTo=null"
+    assert chart.render(absent, "networkPolicy.enabled=true").pod() == minimal.pod()
+
+
 def test_releases_whose_names_run_together_do_not_share_a_model(chart):
     one = chart.render(namespace="a-b", release="c").environment()
     other = chart.render(namespace="a", release="b-c").environment()
@@ -58,11 +63,13 @@ def test_releases_whose_names_run_together_do_not_share_a_model(chart):
 
 def test_the_chart_sets_every_setting_of_the_service_and_no_other(chart):
     topics = [f"topics.{camel_case(role)}={role}" for role in TOPIC_ROLES]
-    release = chart.render(*topics, values=EVERYTHING)
+    iam = "kafka.mskIamRegion=eu-west-1,kafka.sasl.existingSecret=,console.kafka=null"
+    release = chart.render(*topics, iam, values=EVERYTHING)
 
     def rendered(component):
         names = {name for name in release.environment(component) if name.startswith("A2ING_")}
-        return {name for name in names if not name.startswith(options.KAFKA_PREFIX)}
+        open_ended = (properties.KAFKA_PREFIX, properties.REGISTRY_PREFIX)
+        return {name for name in names if name.endswith("_URL") or not name.startswith(open_ended)}
 
     def known(command):
         return {option.envvar for option in command.params}
@@ -79,8 +86,9 @@ def test_the_schema_has_the_services_choices_and_ranges():
         if isinstance(option.type, click.Choice):
             assert rule["enum"] == [*option.type.choices, None], option.name
         elif isinstance(option.type, click.IntRange | click.FloatRange):
-            limits = option.type.min, option.type.max
-            assert (rule["minimum"], rule.get("maximum")) == limits, option.name
+            exclusive = option.type.min_open
+            keys = ("exclusiveMinimum", "exclusiveMaximum") if exclusive else ("minimum", "maximum")
+            assert tuple(map(rule.get, keys)) == (option.type.min, option.type.max), option.name
     assert len(compared) > 15
 
 
@@ -123,6 +131,11 @@ def test_zero_and_large_numbers_arrive_as_written(everything, chart):
         ("kafka.tls.enabled=false,kafka.tls.ca.existingSecret=ca", "kafka.tls.enabled"),
         ("monitoring.prometheusRule.overrides.A2ingDwon.for=1m", "A2ingDwon"),
         ("autoscaling.enabled=true,autoscaling.minReplicas=7", "autoscaling.maxReplicas"),
+        ("targetAccuracy=0.0", "targetAccuracy"),
+        ("format=avro", "schemaRegistry.url"),
+        ("schemaRegistry.url=https://ann:hunter2@registry", "url"),
+        (r"schemaRegistry.properties.basic\.auth\.user\.info=ann:hunter2", "basic.auth.user.info"),
+        ("kafka.mskIamRegion=eu-west-1,kafka.sasl.existingSecret=login", "not both"),
         ("console.enabled=true", "console.token.existingSecret"),
     ],
 )
@@ -137,6 +150,7 @@ def test_a_mistake_is_refused_by_name(chart, assignment, named):
         ("kafka.tls.enabled=true", "SSL"),
         ("kafka.tls.ca.existingSecret=ca", "SSL"),
         ("kafka.sasl.existingSecret=login", "SASL_SSL"),
+        ("kafka.mskIamRegion=eu-west-1", "SASL_SSL"),
         ("kafka.sasl.existingSecret=login,kafka.tls.enabled=false", "SASL_PLAINTEXT"),
         (r"kafka.properties.security\.protocol=SASL_SSL", "SASL_SSL"),
     ],
@@ -229,7 +243,44 @@ def test_the_network_policy_opens_the_brokers_ports(chart, assignment, ports):
     assert [each["port"] for each in kafka["ports"]] == ports
 
 
+@pytest.mark.parametrize(
+    ("url", "ports"), [("https://registry", [443]), (r"http://a:8081/api\,http://b", [8081, 80])]
+)
+def test_the_network_policy_opens_the_registrys_ports(chart, url, ports):
+    release = chart.render("networkPolicy.enabled=true", f"schemaRegistry.url={url}")
+    *_, registry = release.find("NetworkPolicy")["spec"]["egress"]
+    assert [each["port"] for each in registry["ports"]] == ports
+
+
+def test_on_msk_keda_signs_in_with_iam_and_the_console_can_have_its_own_role(chart):
+    release = chart.render(
+        "kafka.mskIamRegion=eu-west-1,autoscaling.enabled=true,serviceAccountName=workers",
+        "console.enabled=true,console.token.existingSecret=t,console.serviceAccountName=people",
+    )
+    (trigger,) = release.find("ScaledObject")["spec"]["triggers"]
+    wanted = {"tls": "enable", "saslTokenProvider": "aws_msk_iam", "awsRegion": "eu-west-1"}
+    assert wanted.items() <= trigger["metadata"].items()
+    login = release.find("TriggerAuthentication", name=trigger["authenticationRef"]["name"])
+    assert login["spec"] == {"podIdentity": {"provider": "aws"}}
+    accounts = [release.pod(each)["spec"]["serviceAccountName"] for each in ("worker", "console")]
+    assert accounts == ["workers", "people"]
+
+
+def test_an_encoder_needs_no_dimension_and_a_model_gets_room_threads_and_its_volume(
+    chart, everything
+):
+    words = chart.render("dimension=null,encoder=words").environment()
+    assert (words["A2ING_ENCODER"], words.get("A2ING_DIMENSION")) == ("words", None)
+    for component, threads in ("worker", "2"), ("console", "1"):
+        assert everything.environment(component)["OMP_NUM_THREADS"] == threads
+        volumes = {each["name"]: each for each in everything.pod(component)["spec"]["volumes"]}
+        assert volumes["tmp"]["emptyDir"]["sizeLimit"] == "2Gi"
+        assert volumes["models"]["persistentVolumeClaim"] == {"claimName": "models"}
+        mount = {"name": "models", "mountPath": "/models", "readOnly": True}
+        assert mount in everything.container(component)["volumeMounts"]
+
+
 def test_every_value_is_in_the_docs():
-    page = (ROOT / "docs/kubernetes.md").read_text()
+    page = (ROOT / "docs/deploy.md").read_text()
     values = yaml.safe_load((CHART / "values.yaml").read_text())
     assert [name for name in values if f"`{name}" not in page] == []

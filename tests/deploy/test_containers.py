@@ -5,11 +5,12 @@ import re
 import shlex
 import urllib.error
 import urllib.request
+from pathlib import Path
 
 import pytest
 
-from a2ing.commands import options
 from a2ing.kafka.clients import Clients
+from a2ing.kafka.properties import kafka_properties, registry_properties
 from a2ing.settings import Settings
 from tests.deploy.chart import EVERYTHING, ROOT, bare_environment
 from tests.support.broker import free_port
@@ -81,10 +82,15 @@ def test_credentials_reach_the_kafka_client(chart, run, kafka, tmp_path, compone
         "console-login": {"password": "of console"},
         "authority": {"ca.crt": certificate.read_text()},
         "worker-certificate": {"tls.crt": certificate.read_text(), "tls.key": key.read_text()},
+        "registry-login": {"user-info": "ann:of the registry"},
         "console-token": {"token": TOKEN},
     }
     release = chart.render(f"kafka.bootstrapServers={kafka}", values=EVERYTHING)
-    properties = options.kafka_properties(release.mount(tmp_path, secrets, component), [])
+    variables = release.mount(tmp_path, secrets, component)
+    registry = registry_properties(variables, [])
+    assert registry["basic.auth.user.info"] == "ann:of the registry"
+    assert Path(registry["ssl.ca.location"]).read_text() == certificate.read_text()
+    properties = kafka_properties(variables, [])
     assert (properties["sasl.username"], properties["sasl.password"]) == (user, f"of {user}")
     assert sum(name.startswith("ssl.") for name in properties) == 3
     # librdkafka checks every property, and loads the certificates, as it makes a client.

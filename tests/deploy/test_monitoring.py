@@ -37,8 +37,9 @@ def test_alerts_fire_when_they_should_and_only_then(run):
 def test_an_alert_has_scenarios_and_a_runbook_entry(rule):
     name = rule["alert"]
     assert name in SCENARIOS.read_text()
-    assert rule["annotations"]["runbook_url"] == f"docs/runbook.md#{name.lower()}"
-    assert f"\n## {name}\n" in (ROOT / "docs/runbook.md").read_text()
+    assert rule["annotations"]["runbook_url"] == f"docs/operate.md#{name.lower()}"
+    assert f"\n### {name}\n" in (ROOT / "docs/operate.md").read_text()
+    assert f'"{name}"' in (ROOT / "helm/a2ing/values.schema.json").read_text()
 
 
 def test_the_docs_list_exactly_the_services_metrics():
@@ -47,7 +48,7 @@ def test_the_docs_list_exactly_the_services_metrics():
         for family in Metrics().registry.collect()
         if family.name.startswith("a2ing_")
     }
-    assert set(re.findall(r"`(a2ing_\w+)", (ROOT / "docs/monitoring.md").read_text())) == exported
+    assert set(re.findall(r"`(a2ing_\w+)", (ROOT / "docs/operate.md").read_text())) == exported
 
 
 def test_composes_prometheus_configuration_is_valid(run):
@@ -93,10 +94,10 @@ def prometheus(chart, program, kafka, tmp_path_factory):
         }
         # Before the first scrape, as when a worker starts on a backlog.
         deployment.send("features", [{"vector": float32([1, 2, 3])}])
-        deployment.teach(X[:100], y[:100])
+        deployment.teach(X[:300], y[:300])
         with servers.prometheus(folder, program, config) as call:
             wait_for(lambda: call("query", query="up == 1")["result"])
-            deployment.classify(X[100:400])
+            deployment.classify(X[300:600])
             done = "rate(a2ing_records_total[1m]) > 0 and a2ing_checkpoint_age_seconds >= 0"
             wait_for(lambda: call("query", query=done)["result"])
             yield call

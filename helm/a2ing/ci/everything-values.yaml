@@ -6,7 +6,17 @@ kafka:
     client: {existingSecret: worker-certificate}
   properties: {client.rack: zone-a, transaction.timeout.ms: 60000, fetch.max.bytes: 4000000}
 
+schemaRegistry:
+  url: https://registry:8081
+  properties: {timeout: 3}
+  secrets:
+    basic.auth.user.info: {existingSecret: registry-login, key: user-info}
+    ssl.ca.location: {existingSecret: authority, key: ca.crt}
+
 dimension: 1000000
+encoder: /models/minilm
+fields: "duration,protocol:category"
+encoderVolume: {persistentVolumeClaim: {claimName: models}}
 name: tickets
 topics: {features: embeddings, deadLetters: rejects}
 method: a2ing-paper
@@ -15,6 +25,13 @@ metric: cosine
 maxNodes: 3000
 maxClasses: 50
 format: json
+idField: ticket.id
+textField: ticket.body
+vectorField: embedding
+keepMeta: false
+targetAccuracy: 0.98
+labelsPerDay: 200
+replicationFactor: 4
 labelBudget: 0
 maxPending: 0
 requestTtlSeconds: 2592000
@@ -49,6 +66,7 @@ console:
   enabled: true
   token: {existingSecret: console-token}
   imageHosts: [cdn.example.com, "*.example.org"]
+  userHeader: X-Forwarded-Email
   kafka:
     sasl: {existingSecret: console-login, username: console}
 

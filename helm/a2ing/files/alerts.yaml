@@ -18,7 +18,7 @@ groups:
         annotations:
           summary: No a2ing worker is ready
           description: Nothing is being classified, or Prometheus cannot reach the workers.
-          runbook_url: docs/runbook.md#a2ingdown
+          runbook_url: docs/operate.md#a2ingdown
 
       - alert: A2ingWorkerNotReady
         # A worker that cannot resume reports no lag of its own, so A2ingStalled can miss it.
@@ -30,7 +30,7 @@ groups:
         annotations:
           summary: An a2ing worker is not ready, though others are
           description: "Any partitions of {{ or $labels.pod $labels.instance }} are waiting."
-          runbook_url: docs/runbook.md#a2ingworkernotready
+          runbook_url: docs/operate.md#a2ingworkernotready
 
       - alert: A2ingOutputBlocked
         expr: max by (namespace, job) (a2ing_output_blocked_seconds{job!=""}) > 120
@@ -39,7 +39,7 @@ groups:
         annotations:
           summary: A transaction stays open on one of a2ing's topics
           description: Its committed readers have been held up for {{ $value | humanizeDuration }}.
-          runbook_url: docs/runbook.md#a2ingoutputblocked
+          runbook_url: docs/operate.md#a2ingoutputblocked
 
       - alert: A2ingStalled
         expr: |
@@ -61,7 +61,7 @@ groups:
         annotations:
           summary: An a2ing worker has input waiting and makes no progress
           description: "{{ $value | humanize }} records are waiting for {{ or $labels.pod $labels.instance }}."
-          runbook_url: docs/runbook.md#a2ingstalled
+          runbook_url: docs/operate.md#a2ingstalled
 
       - alert: A2ingLagGrowing
         # The backlog is above 1,000 records, above a minute's work, and larger than it was.
@@ -76,7 +76,7 @@ groups:
         annotations:
           summary: Features arrive faster than a2ing classifies them
           description: The backlog is {{ $value | humanize }} records, and growing.
-          runbook_url: docs/runbook.md#a2inglaggrowing
+          runbook_url: docs/operate.md#a2inglaggrowing
 
       - alert: A2ingTransactionsFailing
         expr: |
@@ -86,7 +86,7 @@ groups:
         annotations:
           summary: a2ing's transactions keep failing
           description: Their work is redone, so nothing is lost, but predictions are late.
-          runbook_url: docs/runbook.md#a2ingtransactionsfailing
+          runbook_url: docs/operate.md#a2ingtransactionsfailing
 
       - alert: A2ingCheckpointStale
         # Not the checkpoint's age, because a model that does not change needs no new one.
@@ -100,20 +100,67 @@ groups:
         annotations:
           summary: a2ing's model is not being checkpointed
           description: A change has waited {{ $value | humanizeDuration }} for a checkpoint.
-          runbook_url: docs/runbook.md#a2ingcheckpointstale
+          runbook_url: docs/operate.md#a2ingcheckpointstale
+
+      - alert: A2ingCheckpointsFailing
+        expr: |
+          sum by (namespace, job) (increase(a2ing_checkpoints_total{job!="", outcome="failed"}[10m])) > 0
+          unless sum by (namespace, job) (increase(a2ing_checkpoints_total{job!="", outcome="written"}[10m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: a2ing's checkpoints keep failing
+          description: The journal grows, and restarts get slower.
+          runbook_url: docs/operate.md#a2ingcheckpointsfailing
+
+      - alert: A2ingTruncationFailing
+        expr: |
+          sum by (namespace, job) (increase(a2ing_truncations_total{job!="", outcome="failed"}[10m])) > 0
+          unless sum by (namespace, job) (increase(a2ing_truncations_total{job!="", outcome="done"}[10m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: a2ing cannot truncate its journal and checkpoints
+          description: Both topics grow for ever, and retracted records stay in them.
+          runbook_url: docs/operate.md#a2ingtruncationfailing
+
+      - alert: A2ingTooFewReplicas
+        expr: |
+          min by (namespace, job) (
+            a2ing_model_replicas{job!=""} < a2ing_wanted_model_replicas{job!=""}
+          )
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: Too few replicas hold a2ing's model and labels
+          description: "One of its internal topics has only {{ $value }} in sync."
+          runbook_url: docs/operate.md#a2ingtoofewreplicas
+
+      - alert: A2ingTopicRecreated
+        expr: |
+          group by (namespace, job, topic) (
+            increase(a2ing_recreated_topics_total{job!=""}[1h]) > 0
+            or a2ing_recreated_topics_total{job!=""} > 0
+              unless last_over_time(a2ing_recreated_topics_total{job!=""}[1h] offset 1h)
+          )
+        labels: {severity: warning}
+        annotations:
+          summary: One of a2ing's topics was deleted and made again
+          description: What the old {{ $labels.topic }} topic held is gone.
+          runbook_url: docs/operate.md#a2ingtopicrecreated
 
       - alert: A2ingRecordsSkipped
         expr: |
           group by (namespace, job) (
-            increase(a2ing_skipped_offsets_total{job!=""}[1h]) > 0
-            or a2ing_skipped_offsets_total{job!=""} > 0
-              unless last_over_time(a2ing_skipped_offsets_total{job!=""}[1h] offset 1h)
+            increase(a2ing_skipped_offsets_total{job!="", cause!="latest"}[1h]) > 0
+            or a2ing_skipped_offsets_total{job!="", cause!="latest"} > 0
+              unless last_over_time(a2ing_skipped_offsets_total{job!="", cause!="latest"}[1h] offset 1h)
           )
         labels: {severity: critical}
         annotations:
           summary: Kafka deleted input before a2ing read it
           description: Some features or labels were never processed. The log names their offsets.
-          runbook_url: docs/runbook.md#a2ingrecordsskipped
+          runbook_url: docs/operate.md#a2ingrecordsskipped
 
       - alert: A2ingDeadLetters
         expr: |
@@ -126,7 +173,7 @@ groups:
         annotations:
           summary: a2ing is refusing input
           description: Invalid {{ $labels.source }} arrived. The dead-letters topic gives the cause.
-          runbook_url: docs/runbook.md#a2ingdeadletters
+          runbook_url: docs/operate.md#a2ingdeadletters
 
       - alert: A2ingFeaturesHeld
         expr: |
@@ -137,21 +184,21 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: a2ing is waiting for its first labels
-          description: "{{ $value | humanize }} records are held back by A2ING_MIN_LABELS."
-          runbook_url: docs/runbook.md#a2ingfeaturesheld
+          description: "{{ $value | humanize }} records are held back until labels are learned."
+          runbook_url: docs/operate.md#a2ingfeaturesheld
 
       - alert: A2ingRequestsUnanswered
         expr: |
           max by (namespace, job) (a2ing_pending_requests{job!=""}) > 0
           unless sum by (namespace, job) (
-            increase(a2ing_answers_total{job!="", kind=~"answer|retraction"}[10m])
+            increase(a2ing_answers_total{job!="", kind=~"answer|junk|skip|retraction"}[10m])
           ) > 0
         for: 6h
         labels: {severity: warning}
         annotations:
           summary: Nobody is answering a2ing's label requests
           description: "{{ $value }} requests are open, and the model cannot learn without answers."
-          runbook_url: docs/runbook.md#a2ingrequestsunanswered
+          runbook_url: docs/operate.md#a2ingrequestsunanswered
 
       - alert: A2ingNewClassSuspected
         expr: |
@@ -164,7 +211,20 @@ groups:
         annotations:
           summary: a2ing suspects a new class
           description: A group of similar records fits no known class, and needs a name.
-          runbook_url: docs/runbook.md#a2ingnewclasssuspected
+          runbook_url: docs/operate.md#a2ingnewclasssuspected
+
+      - alert: A2ingSureAccuracyLow
+        # A comparison with NaN, which stands for too few labels, is false.
+        expr: |
+          100 * max by (namespace, job) (
+            a2ing_target_accuracy{job!=""} - a2ing_sure_accuracy{job!=""} > 0.01
+          )
+        for: 30m
+        labels: {severity: critical}
+        annotations:
+          summary: a2ing's sure predictions are right less often than promised
+          description: Their accuracy is {{ printf "%.0f" $value }} points below the target.
+          runbook_url: docs/operate.md#a2ingsureaccuracylow
 
       - alert: A2ingLiveAccuracyFalling
         # ">= 0" drops the NaN that stands for too few answers.
@@ -178,4 +238,4 @@ groups:
         annotations:
           summary: a2ing is less accurate than it was
           description: Live accuracy is {{ printf "%.0f" $value }} points below its median for the week.
-          runbook_url: docs/runbook.md#a2ingliveaccuracyfalling
+          runbook_url: docs/operate.md#a2ingliveaccuracyfalling

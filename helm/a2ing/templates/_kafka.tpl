@@ -7,7 +7,7 @@
 {{- $tls := .Values.kafka.tls -}}
 {{- $certificates := or $tls.ca.existingSecret $tls.client.existingSecret -}}
 {{- if not (kindIs "bool" $tls.enabled) -}}
-  {{- if or $certificates .Values.kafka.sasl.existingSecret }}true{{ end -}}
+  {{- if or $certificates .Values.kafka.sasl.existingSecret .Values.kafka.mskIamRegion }}true{{ end -}}
 {{- else if $tls.enabled -}}
   true
 {{- else if $certificates -}}
@@ -48,7 +48,10 @@ where FILE is also KEDA's name for it, and PROPERTY tells the service where it i
 {{- $sasl := .Values.kafka.sasl -}}
 {{- $protocol := empty (include "a2ing.tls" .) | ternary "PLAINTEXT" "SSL" -}}
 {{- $properties := dict "bootstrap.servers" (include "a2ing.bootstrapServers" .) "security.protocol" $protocol -}}
-{{- if $sasl.existingSecret -}}
+{{- if .Values.kafka.mskIamRegion -}}
+  {{- if $sasl.existingSecret }}{{ fail "set kafka.mskIamRegion or kafka.sasl.existingSecret, not both" }}{{ end -}}
+  {{- $_ := set $properties "security.protocol" (print "SASL_" $protocol) -}}
+{{- else if $sasl.existingSecret -}}
   {{- $_ := set $properties "security.protocol" (print "SASL_" $protocol) -}}
   {{- $_ := set $properties "sasl.mechanism" $sasl.mechanism -}}
 {{- end -}}

@@ -14,6 +14,11 @@ annotations:
   {{- mergeOverwrite $annotations $.Values.podAnnotations | toYaml | nindent 2 }}
 {{- end }}
 
+{{/* Empty unless the encoder is a sentence embedding model. */}}
+{{- define "a2ing.embeds" -}}
+{{- if not (has (.Values.encoder | default "vector") (list "vector" "words" "fields")) }}true{{ end -}}
+{{- end }}
+
 {{/* The part of a pod's `spec` that workers and the console share, ending in its volumes. */}}
 {{- define "a2ing.pod" -}}
 # A Service named a2ing-kafka would otherwise set A2ING_KAFKA_PORT, which is read as a setting.
@@ -28,9 +33,11 @@ securityContext:
 {{- end }}
 volumes:
   - name: tmp
-    emptyDir: {sizeLimit: 256Mi}
-  {{- with include "a2ing.credentials" . | fromYamlArray }}
-  - name: kafka-credentials
+    {{- /* An embedding model that the image does not carry is downloaded here. */}}
+    emptyDir: {sizeLimit: {{ empty (include "a2ing.embeds" .) | ternary "256Mi" "2Gi" }}}
+  {{- range $name, $template := dict "kafka" "a2ing.credentials" "registry" "a2ing.registryCredentials" }}
+  {{- with include $template $ | fromYamlArray }}
+  - name: {{ $name }}-credentials
     projected:
       defaultMode: 288  # 0440
       sources:
@@ -39,6 +46,11 @@ volumes:
             name: {{ quote .secret }}
             items: [{key: {{ quote .key }}, path: {{ .file }}}]
         {{- end }}
+  {{- end }}
+  {{- end }}
+  {{- with .Values.encoderVolume }}
+  - name: models
+    {{- toYaml . | nindent 4 }}
   {{- end }}
   {{- with .Values.extraVolumes }}
   {{- toYaml . | nindent 2 }}
@@ -81,6 +93,12 @@ volumeMounts:
   {{- if include "a2ing.credentials" $ }}
   - {name: kafka-credentials, mountPath: /etc/a2ing/kafka, readOnly: true}
   {{- end }}
+  {{- if ($.Values.schemaRegistry).secrets }}
+  - {name: registry-credentials, mountPath: /etc/a2ing/registry, readOnly: true}
+  {{- end }}
+  {{- if $.Values.encoderVolume }}
+  - {name: models, mountPath: /models, readOnly: true}
+  {{- end }}
   {{- with $.Values.extraVolumeMounts }}
   {{- toYaml . | nindent 2 }}
   {{- end }}
@@ -94,6 +112,9 @@ API rounds up, and without a limit gives the size of the node.
 {{- $limit := .Values.resources | default dict | dig "limits" "cpu" 1 | toString -}}
 {{- $cores := trimSuffix "m" $limit | float64 | mulf (hasSuffix "m" $limit | ternary 0.001 1) -}}
 - {name: OPENBLAS_NUM_THREADS, value: {{ int $cores | max 1 | quote }}}
+{{- if include "a2ing.embeds" . }}
+- {name: OMP_NUM_THREADS, value: {{ int $cores | max 1 | quote }}}
+{{- end }}
 {{- with .Values.extraEnv }}
 {{ toYaml . }}
 {{- end }}

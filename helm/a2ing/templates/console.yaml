@@ -4,6 +4,7 @@
 {{- /* The shared templates see the console's credentials and resources in place of the workers'. */ -}}
 {{- $values := mergeOverwrite (deepCopy .Values) (pick .Values.console "kafka") -}}
 {{- $_ := set $values "resources" .Values.console.resources -}}
+{{- $_ := set $values "serviceAccountName" (.Values.console.serviceAccountName | default .Values.serviceAccountName) -}}
 {{- $own := dict "Values" $values "Release" .Release "Chart" .Chart -}}
 {{- $console := list $own "console" -}}
 apiVersion: v1
@@ -44,6 +45,9 @@ spec:
             - {name: A2ING_CONSOLE_HOST, value: 0.0.0.0}
             - {name: A2ING_CONSOLE_TOKEN_FILE, value: /etc/a2ing/console/token}
             - {name: A2ING_CONSOLE_IMAGE_HOSTS, value: {{ join "," .Values.console.imageHosts | quote }}}
+            {{- with .Values.console.userHeader }}
+            - {name: A2ING_CONSOLE_USER_HEADER, value: {{ quote . }}}
+            {{- end }}
           ports:
             - {name: http, containerPort: 8080}
 ---

@@ -29,6 +29,14 @@ spec:
         {{- range uniq $ports }}
         - port: {{ int . }}
         {{- end }}
+    {{- with ($.Values.schemaRegistry).url }}
+    - to: {{ toJson $policy.schemaRegistryTo }}
+      ports:
+        {{- range splitList "," . }}
+        {{- $url := trim . | urlParse }}
+        - port: {{ regexFind ":[0-9]+$" $url.host | trimPrefix ":" | default (eq $url.scheme "https" | ternary 443 80) }}
+        {{- end }}
+    {{- end }}
     {{- with $policy.extraEgress }}
     {{- toYaml . | nindent 4 }}
     {{- end }}

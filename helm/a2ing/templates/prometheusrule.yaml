@@ -5,7 +5,7 @@
 {{- $rules := list -}}
 {{- range $rule := $group.rules -}}
   {{- $_ := set $rule "expr" (replace `job!=""` $scope $rule.expr) -}}
-  {{- $_ := set $rule.annotations "runbook_url" (replace "docs/runbook.md" $options.runbookUrl $rule.annotations.runbook_url) -}}
+  {{- $_ := set $rule.annotations "runbook_url" (replace "docs/operate.md" $options.runbookUrl $rule.annotations.runbook_url) -}}
   {{- $override := get $options.overrides $rule.alert | default dict -}}
   {{- if dig "enabled" true $override -}}
     {{- $rules = omit $override "enabled" | mergeOverwrite $rule | append $rules -}}

@@ -35,7 +35,12 @@ spec:
         {{- if $sasl.existingSecret }}
         sasl: {{ get (dict "PLAIN" "plaintext" "SCRAM-SHA-256" "scram_sha256" "SCRAM-SHA-512" "scram_sha512") $sasl.mechanism }}
         {{- end }}
-      {{- if include "a2ing.credentials" . }}
+        {{- with .Values.kafka.mskIamRegion }}
+        sasl: oauthbearer
+        saslTokenProvider: aws_msk_iam
+        awsRegion: {{ . }}
+        {{- end }}
+      {{- if or (include "a2ing.credentials" .) .Values.kafka.mskIamRegion }}
       authenticationRef:
         name: {{ include "a2ing.fullname" . }}
       {{- end }}
