@@ -79,6 +79,17 @@ def test_an_existing_topic_is_read_by_its_paths():
     )
 
 
+def test_a_number_in_a_path_picks_an_item_of_a_list():
+    message = {"data": [{"embedding": GOOD}]}
+    assert feature(reader_for(vector_field="data.0.embedding"), message).vector == float32(GOOD)
+    assert "no `data.1." in str(feature(reader_for(vector_field="data.1.embedding"), message))
+
+
+def test_a_registrys_value_is_never_taken_for_plain_text():
+    reader = reader_for("words", text_field=".")
+    assert "A2ING_SCHEMA_REGISTRY_URL" in str(feature(reader, b"\0\0\0\0\x07\x04hi"))
+
+
 @pytest.mark.parametrize("line", [b"session closed", b'{"not": "parsed"}', b"caf\xe9", b""])
 def test_a_value_may_be_the_text_itself(line):
     reader = reader_for("words", text_field=".")

@@ -1,37 +1,29 @@
 """Features and examples, in any format and for any encoder, as an id, a vector and a `meta`."""
 
-import contextlib
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ClassVar, NamedTuple
 from uuid import UUID
 
 import msgspec
-import structlog
 from msgspec import Struct
 
 from a2ing.encoders import Encoder, reads
-from a2ing.encoders.base import check_text, names_of
+from a2ing.encoders.base import names_of
 from a2ing.encoders.fields import FieldsEncoder
 from a2ing.encoders.paths import look_up
 from a2ing.errors import UserError
-from a2ing.messages import formats, vectors
-from a2ing.messages.formats import JSON, MSGPACK, Headers
+from a2ing.messages import examples, formats, vectors
+from a2ing.messages.formats import MSGPACK, Headers
+from a2ing.messages.kept_fields import KeptFields
 from a2ing.messages.meta import check_meta
 from a2ing.messages.plain import DECODING_ERRORS
 from a2ing.messages.schemas import MAX_RECORD_BYTES, Label, RecordId, WireVector
 from a2ing.messages.vectors import Matrix, Vector
 from a2ing.settings import Settings
 
-log = structlog.get_logger()
-
 # As A2ING_TEXT_FIELD: the value is not a map, but the text itself.
 WHOLE_VALUE = "."
 _ABSENT = object()
-_RECORDS_BEFORE_WARNING = 1000
-# An example's record stands beside these. The other fields of `Label` may be the record's own.
-_BESIDE_EXAMPLE = frozenset(("label", "junk", "by", "was", "restores", "request_id", "record"))
-_OF_EXAMPLE = frozenset(("id", "vector", "text", "meta"))
-_LABEL_FIELDS = frozenset(Label.__struct_fields__)
 
 
 class Input(Struct, gc=False):
@@ -79,9 +71,12 @@ class InputReader:
         self._settings = settings
         self._encoder = encoder
         self._reads = reads(encoder.name)
-        self._paths = encoder.paths if isinstance(encoder, FieldsEncoder) else []
-        self._never_seen, self._records_seen = self._paths, 0
-        self._read_roots = {path.partition(".")[0] for path in self._paths}
+        paths = encoder.paths if isinstance(encoder, FieldsEncoder) else []
+        self._kept_fields = KeptFields(paths, settings.id_field)
+        self._named = {"text": settings.text_field, "vector": settings.vector_field}
+        self._example_paths = set(paths) - examples.LABEL_FIELDS
+        if self._reads in self._named:
+            self._example_paths = {self._reads, self._named[self._reads]}
         self._vector_place = (
             (settings.vector_field, self.dimension) if self._reads == "vector" else None
         )
@@ -101,18 +96,19 @@ class InputReader:
     ) -> list[LabelInput | UserError]:
         """Records of the labels topic, each a value and its headers."""
         results: list[LabelInput | UserError] = []
-        examples: list[tuple[int, Label, dict[Any, Any]]] = []
+        found: list[tuple[int, Label, dict[Any, Any]]] = []
         for row, (value, headers) in enumerate(values):
             try:
-                message, example = self._split_label(_as_map(self.format.parse(value, headers)))
+                data = _as_map(self.format.parse(value, headers))
+                message, example = examples.split(data, self._example_paths)
             except UserError as error:
                 results.append(error)
                 continue
             results.append(LabelInput(message, None))
             if example is not None:
-                examples.append((row, message, example))
-        encoded = self.objects(example for _, _, example in examples)
-        for (row, message, _), each in zip(examples, encoded, strict=True):
+                found.append((row, message, example))
+        encoded = self.objects(example for _, _, example in found)
+        for (row, message, _), each in zip(found, encoded, strict=True):
             results[row] = each if isinstance(each, UserError) else LabelInput(message, each)
         return results
 
@@ -140,7 +136,7 @@ class InputReader:
         try:
             data = _as_map(self.format.parse(value, headers, self._vector_place))
         except UserError as error:
-            if self._reads == "text" and value and value[:1] != b"{" and value[:1].isascii():
+            if self._reads == "text" and value and b" " <= value[:1] < b"{":
                 raise UserError(f"{error}; for plain text set A2ING_TEXT_FIELD=.") from None
             raise
         return self._parse_map(data)
@@ -182,43 +178,13 @@ class InputReader:
 
     def _whole_text(self, value: bytes | None, headers: Headers) -> Any:
         value = formats.check_size(value)
-        if self.format.registry and formats.schema_id_of(value, headers):
+        if formats.schema_id_of(value, headers):
             return self.format.parse(value, headers)
         return value.decode(errors="replace")
 
-    def _split_label(self, data: dict[Any, Any]) -> tuple[Label, dict[Any, Any] | None]:
-        # Avro writes a field that is not set as null.
-        given = {name: value for name, value in data.items() if value is not None}
-        is_example = not given.keys() & {"request_id", "rename"} and self._holds_record(given)
-        names = _BESIDE_EXAMPLE if is_example else _LABEL_FIELDS - _OF_EXAMPLE - {"record"}
-        own = {name: data[name] for name in data.keys() & names}
-        message = formats.convert(
-            {name: own[name] for name in own if name in given or name in ("label", "was")}, Label
-        )
-        check_meta({name: own[name] for name in own.keys() - {"record"}}, JSON, "the message")
-        if not is_example:
-            return message, None
-        example = {name: value for name, value in data.items() if name not in names}
-        if message.record is not None:
-            example = message.record | {name: given[name] for name in given.keys() & _OF_EXAMPLE}
-        return message, example
-
-    def _holds_record(self, given: dict[Any, Any]) -> bool:
-        if self._reads == "fields":
-            paths = set(self._paths) - _LABEL_FIELDS
-        else:
-            paths = {self._reads, getattr(self._settings, f"{self._reads}_field")}
-        if "record" in given or any(look_up(given, path) is not None for path in paths):
-            return True
-        # With nothing else to name it, it is an example, and reading it says what it lacks.
-        others = given.keys() - _BESIDE_EXAMPLE - {"id", "meta"}
-        return bool(others) and not others & {"ref", "key"}
-
     def _parse_example(self, data: Any) -> Parsed:
         """As on the features topic, but the default names work too."""
-        settings, data = self._settings, dict(_as_map(data))
-        paths = {"id": settings.id_field, "text": settings.text_field}
-        paths["vector"] = settings.vector_field
+        data, paths = dict(_as_map(data)), self._named | {"id": self._settings.id_field}
         for name in ("id", self._reads):
             if name in data and name in paths and look_up(data, paths[name]) is None:
                 data[paths[name]] = data[name]
@@ -252,7 +218,7 @@ class InputReader:
             shown = {"text": record}
         else:
             content = self._encoder.parse(data)
-            shown, record = self._fields_of(data)
+            shown, record = self._kept_fields.of(data)
         return _InputWithRecord(b"", id, shown if meta is None else meta, record), content
 
     def _required(self, data: dict[Any, Any], path: str) -> Any:
@@ -264,43 +230,9 @@ class InputReader:
             )
         return value
 
-    def _fields_of(self, data: dict[Any, Any]) -> tuple[dict[str, Any], dict[Any, Any]]:
-        """The fields that are read, to show; and all of them, so that a rebuild can read more."""
-        read = {path: look_up(data, path) for path in self._paths}
-        for path, value in read.items():
-            if type(value) is str:
-                read[path] = check_text(value)
-        self._check_storable(read)
-        if self._never_seen:
-            self._note_seen(read)
-        unread = {"id", "meta", self._settings.id_field} - self._read_roots
-        record = {name: value for name, value in data.items() if name not in unread}
-        with contextlib.suppress(UserError):
-            self._check_storable(record)
-            return read, record
-        return read, read
-
-    def _note_seen(self, read: dict[str, Any]) -> None:
-        """A misspelt field is missing from every record, which no single record shows."""
-        self._never_seen = [path for path in self._never_seen if read[path] is None]
-        self._records_seen += 1
-        if self._never_seen and self._records_seen == _RECORDS_BEFORE_WARNING:
-            log.warning(
-                "these fields are missing from every record so far; check A2ING_FIELDS",
-                fields=self._never_seen,
-                records=self._records_seen,
-            )
-
-    def _check_storable(self, fields: dict[Any, Any]) -> None:
-        for format in (MSGPACK, JSON):
-            check_meta(fields, format, "the record")
-
 
 def _as_map(data: Any) -> dict[Any, Any]:
-    if not isinstance(data, dict):
-        formats.convert(data, dict)
-    assert isinstance(data, dict)
-    return data
+    return data if type(data) is dict else formats.convert(data, dict)
 
 
 def _check_id(id: Any, path: str) -> str | int | None:
