@@ -132,6 +132,8 @@ console:
   imageHosts: []
   # The header in which a sign-in proxy names the person, such as X-Forwarded-Email.
   userHeader: ""
+  # Where that proxy signs a person out.
+  signOutUrl: ""
   # For an IAM role of its own. Default: the workers' account.
   serviceAccountName: ""
   # Its own `sasl` or `tls` values, laid over the workers': it needs other ACLs than they do.

@@ -148,7 +148,8 @@ def test_the_console_works_with_the_acls_of_its_page(deployment):
     console.wait_ready()
 
     wait_for(lambda: fetch(f"{url}/api/overview")[2].get("classes") == [["old", 1]])
-    assert fetch(f"{url}/api/rename", {"rename": "old", "to": "new"})[0] == 200
+    rename = {"kind": "rename", "id": "1", "old": "old", "to": "new"}
+    assert fetch(f"{url}/api/changes", {"by": "ada", "changes": [rename]})[2] == {"refused": []}
 
     wait_for(lambda: fetch(f"{url}/api/overview")[2].get("classes") == [["new", 1]])
 

@@ -67,6 +67,7 @@ console:
   token: {existingSecret: console-token}
   imageHosts: [cdn.example.com, "*.example.org"]
   userHeader: X-Forwarded-Email
+  signOutUrl: /oauth2/sign_out
   kafka:
     sasl: {existingSecret: console-login, username: console}
 

@@ -45,8 +45,10 @@ spec:
             - {name: A2ING_CONSOLE_HOST, value: 0.0.0.0}
             - {name: A2ING_CONSOLE_TOKEN_FILE, value: /etc/a2ing/console/token}
             - {name: A2ING_CONSOLE_IMAGE_HOSTS, value: {{ join "," .Values.console.imageHosts | quote }}}
-            {{- with .Values.console.userHeader }}
-            - {name: A2ING_CONSOLE_USER_HEADER, value: {{ quote . }}}
+            {{- range $key, $value := pick .Values.console "userHeader" "signOutUrl" }}
+            {{- with $value }}
+            - {name: A2ING_CONSOLE_{{ snakecase $key | upper }}, value: {{ quote . }}}
+            {{- end }}
             {{- end }}
           ports:
             - {name: http, containerPort: 8080}
