@@ -11,6 +11,7 @@ from contextlib import ExitStack
 from unittest.mock import patch
 
 import numpy as np
+from a2ing.learning.ridge.space import Space
 from public_data import DRIFTING, STATIONARY, load
 from scipy import sparse
 from scipy.stats import gmean
@@ -20,7 +21,6 @@ from threadpoolctl import threadpool_limits
 from a2ing import Learner
 from a2ing.evaluation import layouts, markdown_table, run_stream
 from a2ing.evaluation.models import make_model
-from a2ing.learning.ridge.space import Space
 
 BATCH = 50
 

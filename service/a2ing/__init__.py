@@ -3,15 +3,15 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from a2ing.learning import Learner
+    from a2ing.learning import JUNK, Learner
 
-__all__ = ["Learner"]
+__all__ = ["JUNK", "Learner"]
 
 
 def __getattr__(name: str) -> object:
     # Imported on first use, so that `a2ing --help` does not wait for SciPy.
-    if name == "Learner":
-        from a2ing.learning import Learner
+    if name in __all__:
+        from a2ing import learning
 
-        return Learner
+        return getattr(learning, name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from a2ing.learning.graph import MAX_EDGE_AGE, Graph, survivors
+from a2ing.learning.methods.paper.graph import MAX_EDGE_AGE, NeuralGas, survivors
 
 
 def three_nodes():
-    graph = Graph(radius=1.0)
+    graph = NeuralGas(radius=1.0)
     for label in (0, 1, 0):
         graph.add_isolated_node(label)
     return graph

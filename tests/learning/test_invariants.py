@@ -141,7 +141,8 @@ def test_the_cap_holds_and_spares_a_rare_class(method):
     learner.teach(rare[:3], ["rare"] * 3)
     for seed in range(8):
         learner.teach(*blobs(150, seed))
-        assert max(learner.node_count, len(learner.examples()[0])) <= 100
+        assert learner.node_count <= 100
+    assert len(learner.examples()[0]) == 3 + 8 * 150
     assert set(learner.predict(rare[3:])) == {"rare"}
     assert accuracy(learner) > 0.95
 

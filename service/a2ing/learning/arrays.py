@@ -72,6 +72,25 @@ def neighbour_sets(close: Floats, size: int) -> Floats:
     return sets
 
 
+def find(wanted: Ints, ordered: Ints) -> Ints:
+    """Return where each wanted value stands in a sorted array, or -1."""
+    if not len(ordered):
+        return np.full(len(wanted), -1)
+    places = np.minimum(ordered.searchsorted(wanted), len(ordered) - 1)
+    return np.where(ordered[places] == wanted, places, -1)
+
+
+def evenly(rows: Ints, most: int) -> Ints:
+    """Up to `most` of the rows, at equal steps."""
+    chosen: Ints = rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(np.int64)]
+    return chosen
+
+
+def blocks(size: int, step: int = 500) -> list[slice]:
+    """Cut a range into parts whose distances to every centre fit a small working memory."""
+    return [slice(start, min(start + step, size)) for start in range(0, size, step)]
+
+
 def stored(tree: Tree, name: str, dtype: type, *shape: int | None) -> NDArray[Any]:
     """Take a finite array out of stored state, or raise ValueError. None allows any length."""
     array = tree[name]
@@ -83,7 +102,7 @@ def stored(tree: Tree, name: str, dtype: type, *shape: int | None) -> NDArray[An
         and np.isfinite(array).all()
     ):
         raise ValueError(f"{name} has the wrong type, shape or values")
-    return array.copy()
+    return array
 
 
 def stored_indices(tree: Tree, name: str, limit: int, *shape: int | None) -> Ints:

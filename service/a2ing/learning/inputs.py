@@ -11,7 +11,8 @@ import numpy as np
 import scipy  # its parts load on first use, which commands that learn nothing are spared
 
 from a2ing.errors import UserError
-from a2ing.learning.arrays import Floats, Ints
+from a2ing.learning.arrays import Floats, Ints, blocks, stored, stored_indices
+from a2ing.storage import Tree
 
 MAX_MAGNITUDE = 1e15
 MAX_WIDTH = 4096
@@ -36,7 +37,9 @@ def check_vectors(X: Matrix, dimension: int | None) -> Vectors:
     if dimension not in (None, vectors.shape[1]):
         raise UserError(f"rows have {vectors.shape[1]} features, but the model takes {dimension}")
     # The sum of squares is the quickest proof that all is well.
-    if not (np.vdot(values, values) < MAX_MAGNITUDE**2 or np.abs(values).max() <= _LIMIT):
+    if not (
+        np.vdot(values, values) < MAX_MAGNITUDE**2 or max(values.max(), -values.min()) <= _LIMIT
+    ):
         raise UserError(_describe_bad_value(vectors))
     return vectors
 
@@ -48,6 +51,40 @@ def as_stored(vectors: Vectors) -> Vectors:
         compressed.eliminate_zeros()
         return compressed
     return vectors if isinstance(vectors, np.ndarray) else vectors.toarray()
+
+
+def no_vectors(dimension: int) -> Vectors:
+    if dimension > MAX_WIDTH:
+        return scipy.sparse.csr_array((0, dimension), dtype=np.float32)
+    return np.empty((0, dimension), np.float32)
+
+
+def stack(parts: list[Vectors]) -> Vectors:
+    """Put stored vectors end to end."""
+    if isinstance(parts[0], np.ndarray):
+        return np.concatenate(parts)
+    return scipy.sparse.vstack(parts, format="csr")
+
+
+def vectors_state(vectors: Vectors) -> Tree:
+    if isinstance(vectors, np.ndarray):
+        return {"vectors": vectors}
+    return {
+        "values": vectors.data,
+        "columns": vectors.indices.astype(np.int32),
+        "starts": vectors.indptr.astype(np.int64),
+    }
+
+
+def restore_vectors(tree: Tree, dimension: int) -> Vectors:
+    if dimension <= MAX_WIDTH:
+        return check_vectors(stored(tree, "vectors", np.float32, None, dimension), dimension)
+    values = stored(tree, "values", np.float32, None)
+    columns = stored(tree, "columns", np.int32, len(values))
+    starts = stored_indices(tree, "starts", len(values) + 1, None)
+    vectors = scipy.sparse.csr_array((values, columns, starts), shape=(len(starts) - 1, dimension))
+    vectors.check_format()
+    return check_vectors(vectors, dimension)
 
 
 def as_points(vectors: Vectors, metric: str) -> Floats:
@@ -67,6 +104,8 @@ def unit_length(points: Floats) -> Floats:
 def fingerprints(vectors: Vectors) -> Ints:
     """Hash each row to an integer in [0, 2**63), the same for its sparse and dense forms."""
     if isinstance(vectors, np.ndarray):
+        if len(vectors) > 2000:  # the working copy is twice as large
+            return np.concatenate([fingerprints(vectors[part]) for part in blocks(len(vectors))])
         sums = _bits(vectors) @ _column_hashes(vectors.shape[1])
     else:
         running = np.zeros(vectors.nnz + 1, np.uint64)
@@ -88,6 +127,10 @@ def check_keys(keys: Any) -> Ints:
 def _as_dense(X: Matrix, dimension: int | None) -> Floats:
     try:
         array = np.asarray(X)
+        if array.dtype == object and array.ndim == 1:  # a column whose cells are vectors
+            array = np.asarray(array.tolist())
+        if array.dtype.kind in "US" or isinstance(array.flat[0] if array.size else 0, dict):
+            raise TypeError("for texts or named fields, choose an `encoder`")
         if array.dtype.kind not in "biufO":
             raise TypeError(f"found values of type {array.dtype}")
         if array.dtype != np.float32:

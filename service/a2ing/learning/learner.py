@@ -5,28 +5,26 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 
-from a2ing import storage
+from a2ing import encoders, storage
 from a2ing.errors import UnreadableState, UserError
-from a2ing.learning.arrays import Floats, Ints, Labels
-from a2ing.learning.inputs import (
-    Matrix,
-    Vectors,
-    as_points,
-    check_keys,
-    check_vectors,
-    fingerprints,
-)
+from a2ing.learning.arrays import NO_ROWS, Floats, Ints, Labels, blocks
+from a2ing.learning.inputs import Matrix, Vectors, as_points, check_keys, fingerprints, stack
 from a2ing.learning.labels import check_labels, normalise_label
-from a2ing.learning.methods import METHODS, REGISTRY
-from a2ing.learning.model import Model
+from a2ing.learning.methods.registry import METHODS, REGISTRY
+from a2ing.learning.model import migration
+from a2ing.learning.model.model import Model
+from a2ing.learning.model.report import Report, report
+from a2ing.learning.model.snapshot import Snapshot
+from a2ing.learning.records import Vectoriser, column_names, default_keys
 from a2ing.learning.results import REASONS, Judgement, Suspect
-from a2ing.learning.settings import Settings, check_integer
-from a2ing.learning.stream import Stream
+from a2ing.learning.settings import ModelSettings, check_integer, check_share
+from a2ing.learning.stream.explaining import Explanation, explain
+from a2ing.learning.stream.flags import labels_of
+from a2ing.learning.stream.stream import Room, Stream
 from a2ing.storage import Tree
 
 MAX_BUFFER_SIZE = 5000
@@ -40,12 +38,10 @@ class Learner:
     >>> learner.observe([[1, 0], [8, 9]]).label.tolist()
     ['low', 'high']
 
-    `label_budget` is the largest share of records whose label is asked for. `dimension` is taken
-    from the first rows if it is None. `buffer_size` records are judged together.
+    `label_budget` is the largest share of records whose label is asked for. `encoder` turns
+    texts or named `fields` into vectors. `target_accuracy` is the share of `sure` predictions that
+    must be right. `buffer_size` records are judged together.
     """
-
-    _model: Model
-    _stream: Stream
 
     def __init__(
         self,
@@ -54,6 +50,10 @@ class Learner:
         seed: int = 0,
         *,
         dimension: int | None = None,
+        encoder: str = "vector",
+        fields: str | Iterable[str] | None = None,
+        encoder_digest: str = "",
+        target_accuracy: float = 0.95,
         max_nodes: int = 2000,
         max_classes: int = 1000,
         metric: str = "euclidean",
@@ -62,60 +62,100 @@ class Learner:
     ) -> None:
         if method not in METHODS:
             raise UserError(f"unknown method {method!r}; choose from {', '.join(METHODS)}")
-        if not (isinstance(label_budget, Real) and 0 <= label_budget <= 1):
-            raise UserError(f"label_budget must be a number from 0 to 1, not {label_budget!r}")
-        buffer_size = check_integer("buffer_size", buffer_size, 1, MAX_BUFFER_SIZE)
         defaults = REGISTRY[method].classifier.OPTIONS
         if unknown := sorted(method_options.keys() - defaults.keys()):
             offered = ", ".join(defaults) or "none"
             raise UserError(f"{method} has no option {unknown[0]!r}; its options are: {offered}")
-        options = defaults | method_options
-        settings = Settings(method, dimension, max_nodes, max_classes, metric, seed, options)
-        self._model = Model(settings, REGISTRY[method].classifier)
-        self._stream = Stream(self._model, REGISTRY[method], float(label_budget), seed, buffer_size)
+        if not (encoder_digest and dimension and isinstance(fields, str | None)):
+            loaded = encoders.load(encoder, fields, dimension, encoder_digest)
+            dimension, fields, encoder_digest = loaded.dimension, loaded.fields, loaded.digest
+        self.target_accuracy = check_share("target_accuracy", target_accuracy)
+        self._buffer_size = check_integer("buffer_size", buffer_size, 1, MAX_BUFFER_SIZE)
+        self._records: dict[int, bytes] = {}  # an export's who, when and text, kept as they came
+        pinned = (method, dimension, max_nodes, max_classes, metric, seed)
+        settings = ModelSettings(
+            *pinned, defaults | method_options, encoder, fields, encoder_digest
+        )
+        self._start(settings, check_share("label_budget", label_budget), seed)
 
     # Reading
 
     def observe(self, X: Matrix) -> Judgement:
-        """Judge the next records of the stream, and note the requests that this makes."""
+        """Judge the next records of the stream, and remember them and the requests made."""
         parts = []
-        for vectors, points in self._buffers(self._admit(X)):
-            result = self._stream.judge(self._model, points, sys.maxsize, sys.maxsize)
-            rows, reasons, _, _ = result.asks
-            if len(rows):
-                prints, predicted = fingerprints(vectors[rows]), result.label[rows].tolist()
-                self._model.pending.open(prints, points[rows], reasons.tolist(), predicted)
-            for sighting in result.sightings:
-                self._model.suspected.note(self._model, sighting.cluster, points[sighting.rows])
+        for vectors in self._buffers(self._admit(X)):
+            model, stream = self._model, self._stream
+            sampled = stream.sample(model.snapshot(lasting=False), vectors.shape[0])
+            if len(sampled):
+                model.note_samples(vectors[sampled])
+            snapshot = model.snapshot(lasting=False)
+            result = stream.judge(snapshot, vectors, self.target_accuracy, Room(sys.maxsize))
+            for rows, reasons, *_ in result.proposals:
+                self._note_asks(
+                    vectors[rows], [REASONS[each] for each in reasons], result.label[rows]
+                )
+            result.sightings = [
+                each
+                for each in result.sightings
+                if model.note_sighting(each.cluster, vectors[each.rows])
+            ]
             if len(rows := result.self_labelled):
-                self._model.self_teach(vectors[rows], result.label[rows].tolist())
+                model.self_teach(vectors[rows], result.label[rows].tolist())
             parts.append(result)
-        return self._join(parts)
+        return Judgement.join(parts)
 
-    def judge(self, X: Matrix, slots: int | None = None, novel_only_slots: int = 0) -> Judgement:
+    def judge(
+        self,
+        X: Matrix,
+        slots: int | None = None,
+        novel_only_slots: int = 0,
+        snapshot: Snapshot | None = None,
+        outbid: float | None = None,
+    ) -> Judgement:
         """Like `observe`, but leave the model alone: the caller passes the proposals back.
 
-        Asks at most `slots` times, the last `novel_only_slots` of them only about novel rows.
+        Asks at most `slots` times, the last `novel_only_slots` of them only about novel rows, and
+        once more if that request's value is above `outbid`.
         """
-        free = sys.maxsize if slots is None else max(slots, 0)
         buffers = self._buffers(self._admit(X))
-        stream, parts = self._stream, []
-        for vectors, points in buffers:
-            parts.append(stream.judge(self._model, points, free, free - novel_only_slots))
-            if len(rows := parts[-1].asks.rows):
-                prints = fingerprints(vectors[rows])
-                stream.unconfirmed = stream.unconfirmed.plus(prints, points[rows])
-                free -= len(rows)
-        return self._join(parts)
+        snapshot, stream, parts = self._current(snapshot), self._stream, []
+        room = Room(sys.maxsize // 2 if slots is None else max(slots, 0), novel_only_slots, outbid)
+        for vectors in buffers:
+            parts.append(result := stream.judge(snapshot, vectors, self.target_accuracy, room))
+            result.sampled = stream.sample(snapshot, len(result))
+            for rows, *_ in result.proposals:
+                stream.remember(vectors[rows], self.settings.metric)
+                left = room.slots - len(rows)
+                room = room._replace(slots=left) if left >= 0 else Room(0)
+        return Judgement.join(parts)
 
-    def predict(self, X: Matrix) -> Labels:
+    def predict(self, X: Matrix, snapshot: Snapshot | None = None) -> Labels:
         """Return the best known class of each row, or None while there is none."""
-        vectors = check_vectors(X, self.settings.dimension)
-        if not (len(self._model.examples) and vectors.shape[0]):
+        vectors, fit = self._vectoriser.vectors(X), self._current(snapshot).fit
+        if not (fit and vectors.shape[0]):
             return np.full(vectors.shape[0], None, object)
-        best = [self._model.classifier.read(points).best for _, points in self._buffers(vectors)]
-        labels: Labels = self._model.examples.names[np.concatenate(best)]
-        return labels
+        points = (as_points(part, self.settings.metric) for part in self._buffers(vectors))
+        return np.concatenate([labels_of(fit, fit.scorer.read(part))[0] for part in points])
+
+    def explain(
+        self, X: Matrix, snapshot: Snapshot | None = None, neighbours: int = 3
+    ) -> list[Explanation]:
+        """Say of each row what `observe` would, and why. Changes nothing.
+
+        Lists so many `neighbours` for each likely class.
+        """
+        count = check_integer("neighbours", neighbours, 0)
+        snapshot, method = self._current(snapshot), self._stream.method
+        parts = self._buffers(self._vectoriser.vectors(X))
+        return [
+            each
+            for part in parts
+            for each in explain(snapshot, part, method, self.target_accuracy, count)
+        ]
+
+    def snapshot(self) -> Snapshot:
+        """Return the model as it is now, for reading on one thread while another changes it."""
+        return self._model.snapshot()
 
     # Changing the model
 
@@ -124,24 +164,38 @@ class Learner:
 
         Keys are integers in [0, 2**63), and default to a hash of each vector.
         """
-        vectors = check_vectors(X, self.settings.dimension)
-        names, prints = check_labels(labels, vectors.shape[0]), fingerprints(vectors)
-        keys = prints if keys is None else check_keys(keys)
+        vectors = self._vectoriser.vectors(X)
+        names, replaced = check_labels(labels, vectors.shape[0]), NO_ROWS
+        if keys is None:
+            keys, replaced = default_keys(fingerprints(vectors), self._model.examples)
+        keys = check_keys(keys)
         if len(keys) != len(names):
             raise UserError(f"got {len(keys)} keys for {len(names)} rows")
         if names:
-            self._fix_dimension(vectors)
-            self._model.teach(vectors, names, keys, prints)
-            self._stream.confirm(prints)
+            self._pin(X, vectors)
+            self._model.teach(vectors, names, keys, replaced)
+
+    def relabel(self, keys: Any, labels: Iterable[object]) -> None:
+        """Correct the labels with these keys. Unknown keys are ignored."""
+        keys = check_keys(keys)
+        self._model.relabel(keys, check_labels(labels, len(keys)))
 
     def retract(self, keys: Any) -> None:
         """Forget the examples with these keys. Unknown keys are ignored."""
-        if len(points := self._model.retract(check_keys(keys))):
-            self._stream.forget(points)
+        keys = check_keys(keys)
+        prints = self._model.retract(keys)
+        self._stream.unconfirmed = self._stream.unconfirmed.minus(prints)
+        for key in keys.tolist():
+            self._records.pop(key, None)
 
     def rename(self, old: object, new: object) -> None:
         """Rename a class, or merge it into `new` if that exists. An unknown `old` is ignored."""
         self._model.rename(normalise_label(old), normalise_label(new))
+
+    def note_samples(self, X: Matrix) -> None:
+        """Add to the graph the rows that `judge` proposed as `sampled`."""
+        if (vectors := self._admit(X)).shape[0]:
+            self._model.note_samples(vectors)
 
     def note_asks(self, X: Matrix, reasons: Iterable[str], predicted: Iterable[str | None]) -> None:
         """Record requests that `judge` proposed, here or on another replica."""
@@ -149,24 +203,24 @@ class Learner:
         if not vectors.shape[0] == len(reasons) == len(predicted) or set(reasons) - set(REASONS):
             raise UserError(f"each row needs a prediction and a reason ({', '.join(REASONS)})")
         if reasons:
-            prints, points = fingerprints(vectors), as_points(vectors, self.settings.metric)
-            self._model.pending.open(prints, points, list(map(REASONS.index, reasons)), predicted)
-            self._stream.confirm(prints)
+            self._note_asks(vectors, reasons, predicted)
 
     def withdraw_asks(self, X: Matrix) -> None:
-        """Close requests that expired or were skipped."""
-        prints = fingerprints(check_vectors(X, self.settings.dimension))
-        self._model.pending.withdraw(prints)
-        self._stream.confirm(prints)
+        """Close requests that expired. Their records may be asked about again."""
+        self._model.asked = self._model.asked.closed(fingerprints(self._vectoriser.vectors(X)))
+
+    def note_skips(self, X: Matrix) -> None:
+        """Close requests that a person declined. Their records are not asked about again."""
+        self._model.asked = self._model.asked.declined(fingerprints(self._vectoriser.vectors(X)))
 
     def note_sighting(self, cluster: int, X_examples: Matrix) -> bool:
-        """Record a sighting. Returns False if it joins a class that is suspected already."""
-        points = as_points(self._admit(X_examples), self.settings.metric)
-        return bool(len(points)) and self._model.suspected.note(self._model, int(cluster), points)
+        """Record a sighting. Returns False if its class is suspected or known already."""
+        vectors = self._admit(X_examples)
+        return bool(vectors.shape[0]) and self._model.note_sighting(int(cluster), vectors)
 
     def self_teach(self, X: Matrix, labels: Iterable[object]) -> None:
         """Learn from the rows that `judge` proposed as `self_labelled`."""
-        vectors = check_vectors(X, self.settings.dimension)
+        vectors = self._vectoriser.vectors(X)
         self._model.self_teach(vectors, check_labels(labels, vectors.shape[0]))
 
     # Stream control
@@ -178,45 +232,62 @@ class Learner:
     def rollback(self, mark: Any) -> None:
         """Undo what `judge` has changed since `mark`."""
         self._stream = Stream.at(mark)
-        if self._stream.unconfirmed.points.shape[1] != self._model.width:
+        if self._stream.unconfirmed.points.shape[1] != self._model.examples.width:
             self._restart_stream()  # the mark is from before the dimension was known
 
     def reset_credit(self, starter: int) -> None:
-        """Drop the saved credit, and allow `starter` requests beyond the budget."""
-        self._stream.credit = float(check_integer("starter", starter, 0))
+        """Drop the saved credit, and advance `starter` requests, which the budget pays back."""
+        self._stream.credit = self._stream.debt = float(check_integer("starter", starter, 0))
 
     # State
 
     def model_state(self) -> Tree:
         """Return the settings and the model, without the stream's state."""
-        return self._model.state()
+        return self._model.state() | {"columns": self._vectoriser.columns}
 
     @classmethod
     def from_model_state(
-        cls, tree: Tree, label_budget: float = 0.1, seed: int = 0, buffer_size: int = 200
+        cls,
+        tree: Tree,
+        label_budget: float = 0.1,
+        seed: int = 0,
+        buffer_size: int = 200,
+        target_accuracy: float = 0.95,
     ) -> Self:
         """Put a new stream, with its own `seed`, in front of a stored model."""
-        learner = cls(label_budget=label_budget, seed=seed, buffer_size=buffer_size)
+        learner = cls(buffer_size=buffer_size, target_accuracy=target_accuracy)
+        label_budget, seed = (
+            check_share("label_budget", label_budget),
+            check_integer("seed", seed, 0),
+        )
         with _reading_state():
-            settings = dict(tree["settings"])
-            options = settings.pop("options")
-            learner._model = cls(**settings, **options)._model
-            learner._model.restore(tree)
-        learner._restart_stream()
+            learner._start(ModelSettings(**tree["settings"]), label_budget, seed)
+            learner._model.restore(migration.current_model(tree))
+            if tree.get("columns") is not None:
+                learner._vectoriser.columns = [str(name) for name in tree["columns"]]
         return learner
 
     def state(self) -> Tree:
         """Return the model and the stream's state: what `save` writes."""
-        return {"model": self.model_state(), "stream": self._stream.state()}
+        choices = {"buffer_size": self._buffer_size, "target_accuracy": self.target_accuracy}
+        tree: Tree = {"model": self.model_state(), "stream": self._stream.state() | choices}
+        return tree | {"records": list(self._records.items())} if self._records else tree
 
     @classmethod
     def from_state(cls, tree: Tree) -> Self:
         with _reading_state():
-            if (stream := tree.get("stream")) is None:
-                return cls.from_model_state(tree["model"])
-            choices = (stream[name] for name in ("label_budget", "seed", "buffer_size"))
-            learner = cls.from_model_state(tree["model"], *choices)
-            learner._stream.restore(stream)
+            stream = tree.get("stream") or {}
+            names = ("label_budget", "seed", "buffer_size", "target_accuracy")
+            learner = cls.from_model_state(
+                tree["model"], **{n: stream[n] for n in names if n in stream}
+            )
+            if stream:
+                learner._stream.restore(migration.current_stream(stream))
+            learner._records = dict(tree.get("records", ()))
+            if "untaught" in tree:
+                keys, X, labels = tree["untaught"]
+                rows = np.flatnonzero(learner._model.examples.rows(check_keys(keys)) < 0)
+                learner.teach(X[rows], [labels[row] for row in rows], [keys[row] for row in rows])
         return learner
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -229,18 +300,21 @@ class Learner:
     # Facts
 
     @property
-    def settings(self) -> Settings:
+    def settings(self) -> ModelSettings:
         return self._model.settings
 
     @property
+    def encoder(self) -> encoders.Encoder:
+        return self._vectoriser.encoder
+
+    @property
     def classes(self) -> dict[str, int]:
-        """The number of labels held for each class."""
-        examples = self._model.examples
-        return dict(zip(examples.names.tolist(), examples.counts.tolist(), strict=True))
+        """The number of labels of each class."""
+        return dict(self._current(None).classes)
 
     @property
     def node_count(self) -> int:
-        return len(self._model.classifier.nodes.classes) if len(self._model.examples) else 0
+        return self._model.classifier.centre_count if len(self._model.examples) else 0
 
     @property
     def radius(self) -> float:
@@ -249,49 +323,94 @@ class Learner:
     @property
     def live_accuracy(self) -> float | None:
         """The share of the latest answered random requests that were predicted right."""
-        return self._model.pending.live_accuracy
+        return self._model.answers.live_accuracy
+
+    def report(self) -> Report | None:
+        """Estimate how well the stream is classified. None below 100 labels."""
+        fit = self._current(None).fit
+        return report(fit, self.target_accuracy, self._model.curve) if fit else None
 
     def suspects(self, limit: int = 20) -> list[Suspect]:
         """List the labels most worth a second look."""
-        return self._model.suspects(check_integer("limit", limit, 0))
+        limit, examples = check_integer("limit", limit, 0), self._model.examples
+        if not len(examples):
+            return []
+        doubt, likeliest = self._model.classifier.doubts()
+        keys, classes, names = examples.keys, examples.classes, examples.names
+        rows = np.flatnonzero((likeliest != classes) & (doubt > 0))
+        return [
+            Suspect(int(keys[row]), names[classes[row]], names[likeliest[row]], float(doubt[row]))
+            for row in rows[np.argsort(-doubt[rows], kind="stable")[:limit]]
+        ]
+
+    def labels(self) -> dict[int, str]:
+        """Return every label in force, by its key."""
+        examples = self._model.examples
+        return dict(zip(examples.keys.tolist(), examples.labels.tolist(), strict=True))
 
     def examples(self) -> tuple[Ints, Vectors, Labels]:
-        """Return the keys, vectors (sparse above 4,096 features) and labels that are held."""
+        """Return the keys, vectors (sparse above 4,096 features) and labels in force."""
         examples = self._model.examples
         return examples.keys.copy(), examples.vectors.copy(), examples.labels
 
+    def samples(self) -> Vectors:
+        """Return the vectors of the stream that the graph holds, oldest first."""
+        graph = self._model.graph
+        rows = np.flatnonzero(graph.nodes.counts)
+        return stack([graph.vectors[rows[graph.nodes.born[rows].argsort()]], graph.queue])
+
     def graph(self) -> tuple[Floats, Labels, Ints]:
-        """Return the nodes, their labels, and the edges as pairs of nodes."""
-        examples, classifier = self._model.examples, self._model.classifier
+        """Return the labelled nodes, their labels, and the edges as pairs of nodes."""
+        examples = self._model.examples
         if not len(examples):
-            return examples.points.copy(), examples.labels, np.empty((0, 2), np.int64)
-        points, edges = classifier.drawing()
-        return points.copy(), examples.names[classifier.nodes.classes], edges
+            return examples.points(NO_ROWS), examples.labels, np.empty((0, 2), np.int64)
+        points, classes, edges = self._model.classifier.drawing()
+        return points.copy(), examples.names[classes], edges
+
+    def regions(self) -> tuple[Floats, Ints, Labels, Ints]:
+        """Return the unlabelled nodes, their counts, predicted labels, and cluster ids or 0."""
+        graph, names = self._model.graph, self._model.examples.names
+        rows = np.flatnonzero(~graph.nodes.labelled & (graph.nodes.predicted >= 0))
+        nodes = graph.nodes.only(rows)
+        return graph.points(rows), nodes.counts, names[nodes.predicted], nodes.clusters
+
+    def _start(self, settings: ModelSettings, label_budget: float, seed: int) -> None:
+        self._open(settings)
+        width = self._model.examples.width
+        self._stream = Stream(REGISTRY[settings.method], width, label_budget, seed)
+
+    def _open(self, settings: ModelSettings) -> None:
+        self._vectoriser = Vectoriser(settings)
+        self._model = Model(settings, REGISTRY[settings.method].classifier)
 
     def _restart_stream(self) -> None:
-        old, method = self._stream, REGISTRY[self.settings.method]
-        self._stream = Stream(self._model, method, old.label_budget, old.seed, old.buffer_size)
-        self._stream.credit = old.credit
+        old = self._stream
+        self._stream = Stream(old.method, self._model.examples.width, old.label_budget, old.seed)
+        self._stream.credit, self._stream.debt = old.credit, old.debt
+
+    def _current(self, snapshot: Snapshot | None) -> Snapshot:
+        return snapshot or self._model.snapshot(lasting=False)
 
     def _admit(self, X: Matrix) -> Vectors:
-        vectors = check_vectors(X, self.settings.dimension)
-        self._fix_dimension(vectors)
+        vectors = self._vectoriser.vectors(X)
+        if vectors.shape[0]:
+            self._pin(X, vectors)
         return vectors
 
-    def _fix_dimension(self, vectors: Vectors) -> None:
-        if self.settings.dimension is None and vectors.shape[0]:
-            settings = replace(self.settings, dimension=vectors.shape[1])
-            self._model = Model(settings, type(self._model.classifier))
+    def _pin(self, X: Matrix, vectors: Vectors) -> None:
+        """The first rows fix the dimension, and the first table the names of the columns."""
+        if self.settings.dimension is None:
+            self._open(replace(self.settings, dimension=vectors.shape[1]))
             self._restart_stream()
+        if self._vectoriser.columns is None and self.settings.encoder == "vector":
+            self._vectoriser.columns = column_names(X)
 
-    def _buffers(self, vectors: Vectors) -> Iterator[tuple[Vectors, Floats]]:
-        size = self._stream.buffer_size
-        for start in range(0, vectors.shape[0], size):
-            part = vectors[start : start + size]
-            yield part, as_points(part, self.settings.metric)
+    def _note_asks(self, vectors: Vectors, reasons: list[str], predicted: Iterable[Any]) -> None:
+        pairs = zip(reasons, predicted, strict=True)
+        self._model.note_asks(vectors, [label if why == "random" else None for why, label in pairs])
 
-    def _join(self, parts: list[Judgement]) -> Judgement:
-        return Judgement.join(parts) if parts else Judgement.unknown(0, self._model.examples.names)
+    def _buffers(self, vectors: Vectors) -> Iterator[Vectors]:
+        return (vectors[part] for part in blocks(vectors.shape[0], self._buffer_size))
 
 
 @contextmanager

@@ -7,10 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from a2ing.learning.arrays import NO_ROWS, Bools, Floats, Ints, Labels
+from a2ing.learning.labels import JUNK
 
 REASONS = ("novel", "uncertain", "random")
 NOVEL, UNCERTAIN, RANDOM = range(len(REASONS))
 CANDIDATES = 5
+_PER_ROW = ("label", "confidence", "novel", "novelty", "cluster", "sure", "junk", "ask")
 
 
 class Request(NamedTuple):
@@ -19,6 +21,7 @@ class Request(NamedTuple):
     row: int
     reason: str
     candidates: list[tuple[str, float]]
+    value: float  # how much the label is worth: up to 1, and above it for a suspected class
 
 
 class Sighting(NamedTuple):
@@ -38,13 +41,23 @@ class Suspect(NamedTuple):
     doubt: float
 
 
-class Asks(NamedTuple):
+class Proposals(NamedTuple):
     """Requests as arrays: `reasons` index REASONS, and `probabilities` has a column per name."""
 
     rows: Ints
     reasons: Ints
+    values: Floats
     probabilities: Floats
     names: Labels
+
+
+def candidates(probabilities: Floats, names: Labels) -> list[list[tuple[str, float]]]:
+    """Each row's likeliest classes. Junk is no class."""
+    real = names != np.array(JUNK, object)
+    probabilities, names = probabilities[:, real], names[real]
+    best = np.argsort(-probabilities, axis=1, kind="stable")[:, :CANDIDATES]
+    odds = np.take_along_axis(probabilities, best, axis=1).tolist()
+    return [list(zip(*pair, strict=True)) for pair in zip(names[best].tolist(), odds, strict=True)]
 
 
 @dataclass
@@ -55,63 +68,65 @@ class Judgement:
     confidence: Floats
     novel: Bools
     novelty: Floats
-    ask: Bools
     cluster: Ints
-    asks: Asks = field(repr=False)
-    sightings: list[Sighting]
-    self_labelled: Ints
+    sure: Bools
+    junk: Bools
+    ask: Bools
+    proposals: list[Proposals] = field(default_factory=list, repr=False)
+    sightings: list[Sighting] = field(default_factory=list)
+    self_labelled: Ints = field(default_factory=NO_ROWS.copy)
+    sampled: Ints = field(default_factory=NO_ROWS.copy, repr=False)
 
     def __len__(self) -> int:
         return len(self.label)
 
     @cached_property
     def requests(self) -> list[Request]:
-        rows, reasons, probabilities, names = self.asks
-        best = np.argsort(-probabilities, axis=1, kind="stable")[:, :CANDIDATES]
-        odds = np.take_along_axis(probabilities, best, axis=1).tolist()
-        columns = (rows.tolist(), reasons.tolist(), names[best].tolist(), odds)
         return sorted(
-            Request(row, REASONS[reason], list(zip(labels, shares, strict=True)))
-            for row, reason, labels, shares in zip(*columns, strict=True)
+            Request(row, REASONS[reason], likeliest, value)
+            for rows, reasons, values, odds, names in self.proposals
+            for row, reason, likeliest, value in zip(
+                rows.tolist(),
+                reasons.tolist(),
+                candidates(odds, names),
+                values.tolist(),
+                strict=True,
+            )
         )
 
     @classmethod
-    def unknown(cls, size: int, names: Labels) -> "Judgement":
+    def unknown(cls, size: int) -> "Judgement":
         """What is said of rows before any class is known: no label, and all of them novel."""
         return cls(
             label=np.full(size, None, object),
             confidence=np.zeros(size, np.float32),
             novel=np.ones(size, bool),
             novelty=np.ones(size, np.float32),
-            ask=np.zeros(size, bool),
             cluster=np.zeros(size, np.int64),
-            asks=Asks(NO_ROWS, NO_ROWS, np.empty((0, len(names)), np.float32), names),
-            sightings=[],
-            self_labelled=NO_ROWS,
+            sure=np.zeros(size, bool),
+            junk=np.zeros(size, bool),
+            ask=np.zeros(size, bool),
         )
 
     @classmethod
     def join(cls, parts: list["Judgement"]) -> "Judgement":
         """Put the judgements of consecutive buffers end to end."""
-        if len(parts) == 1:
-            return parts[0]
+        if len(parts) <= 1:
+            return parts[0] if parts else cls.unknown(0)
         starts = np.cumsum([0, *map(len, parts)]).tolist()
         placed = list(zip(starts, parts, strict=False))
         return cls(
-            **{
-                name: np.concatenate([getattr(part, name) for part in parts])
-                for name in ("label", "confidence", "novel", "novelty", "ask", "cluster")
-            },
-            asks=Asks(
-                np.concatenate([start + part.asks.rows for start, part in placed]),
-                np.concatenate([part.asks.reasons for part in parts]),
-                np.concatenate([part.asks.probabilities for part in parts]),
-                parts[0].asks.names,
-            ),
+            **{name: np.concatenate([getattr(part, name) for part in parts]) for name in _PER_ROW},
+            proposals=[
+                each._replace(rows=start + each.rows)
+                for start, part in placed
+                for each in part.proposals
+            ],
             sightings=[
                 sighting._replace(rows=[start + row for row in sighting.rows])
                 for start, part in placed
                 for sighting in part.sightings
             ],
             self_labelled=np.concatenate([start + part.self_labelled for start, part in placed]),
+            sampled=np.concatenate([start + part.sampled for start, part in placed]),
         )

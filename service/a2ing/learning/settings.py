@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass, field
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 from a2ing.errors import UserError
@@ -12,7 +12,7 @@ MAX_DIMENSION = 2**31 - 1
 
 
 @dataclass(frozen=True)
-class Settings:
+class ModelSettings:
     method: str
     dimension: int | None
     max_nodes: int
@@ -20,6 +20,9 @@ class Settings:
     metric: str
     seed: int
     options: dict[str, Any] = field(default_factory=dict)  # the method's own, defaults filled in
+    encoder: str = "vector"
+    fields: str | None = None
+    encoder_digest: str = ""
 
     def __post_init__(self) -> None:
         if self.metric not in METRICS:
@@ -50,6 +53,12 @@ def parse_options(text: str) -> dict[str, Any]:
         except ValueError:
             options[key] = value
     return options
+
+
+def check_share(name: str, value: object) -> float:
+    if not (isinstance(value, Real) and 0 <= float(value) <= 1):
+        raise UserError(f"{name} must be a number from 0 to 1, not {value!r}")
+    return float(value)
 
 
 def check_integer(name: str, value: object, least: int, most: int = 2**64 - 1) -> int:

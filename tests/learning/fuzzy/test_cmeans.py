@@ -4,10 +4,10 @@ import skfuzzy
 from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits
 
-from a2ing.learning.fuzzy import cmeans
-from a2ing.learning.fuzzy.clustering import Clustering
-from a2ing.learning.fuzzy.views import Views
-from a2ing.learning.ridge.space import Space
+from a2ing.learning.methods.fuzzy import cmeans
+from a2ing.learning.methods.fuzzy.clustering import Clustering
+from a2ing.learning.methods.fuzzy.views import Views
+from a2ing.learning.model.space import Space
 
 ROWS = load_digits().data[:300].astype(np.float32)
 START = ROWS[:60].reshape(6, 10, -1).mean(axis=1) + ROWS[60:66] / 4

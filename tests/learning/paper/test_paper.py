@@ -6,7 +6,7 @@ from a2ing import Learner
 from a2ing.errors import UserError
 from a2ing.evaluation import Conditions, evaluate, mean_scores
 from a2ing.learning.arrays import closeness
-from a2ing.learning.paper.buffer import distinguish_existing_novel, get_unlabelled_graph
+from a2ing.learning.methods.paper.buffer import distinguish_existing_novel, get_unlabelled_graph
 from a2ing.storage import pack, unpack
 from tests.support.blobs import WIDTH, blobs, taught
 

@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
-from scipy.spatial.distance import cdist
-
 from a2ing.learning.ridge import vote as module
 from a2ing.learning.ridge.vote import Vote
+from scipy.spatial.distance import cdist
 
 RNG = np.random.default_rng(0)
 POSITIONS = RNG.standard_normal((300, 3), np.float32) / 2

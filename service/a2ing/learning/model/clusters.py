@@ -1,0 +1,92 @@
+"""Group the novel nodes into suspected classes, under ids that last."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import scipy
+
+from a2ing.learning.arrays import Floats, Ints, closeness, squared_norms
+from a2ing.learning.model.graph import Graph, Nodes
+from a2ing.learning.model.table import Table
+
+LIKELY = 1.0  # log odds of novelty: less likely nodes would make clusters impure
+SAME_CLASS = 1.2  # a mean squared distance between two sets of records, in class widths
+LEAST_SIZE = 4  # nodes, for an id
+ANNOUNCED_SIZE = 10
+MOST_GROUPED = 300  # at a time
+
+
+@dataclass(frozen=True, eq=False)
+class Sighted(Table):
+    """A few examples of each class that was announced, which outlast its nodes."""
+
+    clusters: Ints
+    points: Floats
+
+
+def class_width(graph: Graph, classes: Ints) -> float:
+    """The typical squared distance between two labelled records of one class."""
+    rows = np.flatnonzero(graph.nodes.labelled)
+    classes = classes[graph.nodes.examples[rows]]
+    # By hash, because records that were taught one after the other may be near copies.
+    order = np.lexsort((graph.nodes.prints[rows], classes))
+    steps = squared_norms(np.diff(graph.positions[rows[order]], axis=0))
+    within = steps[np.diff(classes[order]) == 0]
+    if len(within):
+        return max(float(np.median(within)), 1e-4)
+    return max(float(np.median(steps)) / 2, 1e-4) if len(steps) else 1.0
+
+
+def nearest_group(positions: Floats, others: Floats, groups: Ints, width: float) -> int:
+    """Return the group of `others` that `positions` seem to be of one class with, or -1."""
+    if not len(others):
+        return -1
+    names, index = np.unique(groups, return_inverse=True)
+    means = np.bincount(index, -closeness(positions, others).mean(axis=0)) / np.bincount(index)
+    return int(names[means.argmin()]) if means.min() < SAME_CLASS * width else -1
+
+
+def assign(graph: Graph, shift: float, classes: Ints, sighted: Floats, ids: Ints) -> Nodes:
+    """Give each novel node the id that most of its neighbours have, or found new clusters."""
+    nodes, positions = graph.nodes, graph.positions
+    clusters = nodes.clusters * (nodes.novelty + shift > -LIKELY)
+    rows = np.flatnonzero((nodes.novelty + shift > LIKELY) & (clusters == 0))
+    if not len(rows):
+        return replace(nodes, clusters=clusters)
+    theirs = np.append(clusters, 0)[nodes.neighbours[rows]]
+    votes = (theirs[:, :, None] == theirs[:, None, :]).sum(axis=2) * (theirs > 0)
+    joins = votes.max(axis=1) >= 3
+    clusters[rows[joins]] = theirs[joins, votes[joins].argmax(axis=1)]
+
+    rows = rows[~joins][-MOST_GROUPED:]
+    if weights(nodes)[rows].sum() >= LEAST_SIZE:
+        width = class_width(graph, classes)
+        for group in _groups(positions[rows], width):
+            members = rows[group]
+            others, groups = (
+                np.vstack([positions[clusters > 0], sighted]),
+                np.r_[clusters[clusters > 0], ids],
+            )
+            if (cluster := nearest_group(positions[members], others, groups, width)) > 0:
+                clusters[members] = cluster
+            elif weights(nodes)[members].sum() >= LEAST_SIZE:
+                clusters[members] = (nodes.prints[members[0]] >> 11) + 1  # fits a JSON number
+    return replace(nodes, clusters=clusters)
+
+
+def weights(nodes: Nodes) -> Ints:
+    """How many records each node counts for in a cluster."""
+    return np.ones(len(nodes), np.int64)
+
+
+def _groups(positions: Floats, width: float) -> list[Ints]:
+    """Average linkage, cut where groups would be wider than a class."""
+    if len(positions) < 2:
+        return [np.arange(len(positions))]
+    apart = scipy.spatial.distance.pdist(positions, "sqeuclidean")
+    tree = scipy.cluster.hierarchy.linkage(apart, "average")
+    numbers = scipy.cluster.hierarchy.fcluster(tree, SAME_CLASS * width, "distance")
+    return [
+        np.flatnonzero(numbers == each)
+        for each in np.argsort(-np.bincount(numbers))[: numbers.max()]
+    ]

@@ -1,0 +1,1 @@
+"""The default classifier: kernel ridge regression, helped by the unlabelled nodes."""

@@ -1,0 +1,53 @@
+"""From a record to the scores of the classes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from a2ing.learning.arrays import Floats, row_maxima
+from a2ing.learning.model.calibration import Calibration
+from a2ing.learning.model.classifier import Reading, top_two
+from a2ing.learning.model.ridge.kernel import Centres
+from a2ing.learning.model.space import Space
+
+
+class Vote(NamedTuple):
+    """A class's score is a weighted sum of a record's likeness to each centre."""
+
+    centres: Centres
+    weights: Floats  # centres x classes
+
+
+class Readout(NamedTuple):
+    space: Space
+    labelled: Vote
+    boosts: Floats  # a factor for each class's score
+    calibration: Calibration
+    unlabelled: Vote | None = None
+    unlabelled_share: float = 0.0  # of the final scores
+
+    def embed(self, points: Floats) -> Floats:
+        return self.space.embed(points)
+
+    def read(self, points: Floats) -> Reading:
+        positions, (centres, weights) = self.embed(points), self.labelled
+        close = centres.closeness(positions)
+        gap = -row_maxima(close)
+        votes = centres.similarity(positions, close).dot(weights)
+        if self.unlabelled is None:
+            return self.reading(positions, gap, votes)
+        centres, weights = self.unlabelled
+        return self.reading(positions, gap, votes, centres.similarity(positions).dot(weights))
+
+    def reading(
+        self, positions: Floats, gap: Floats, votes: Floats, guesses: Floats | None = None
+    ) -> Reading:
+        scores = votes * self.boosts
+        if guesses is not None:
+            scores *= 1 - self.unlabelled_share
+            scores[:, : guesses.shape[1]] += self.unlabelled_share * guesses
+        best, first, second = top_two(scores)
+        odds, confidence = self.calibration.softmax(scores, first)
+        # Only labels support a class: the nodes of an unknown one would support their own guess.
+        support = votes[np.arange(len(best)), best]
+        return Reading(positions, gap, odds, best, confidence, first - second, support)

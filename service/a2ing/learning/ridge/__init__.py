@@ -1,1 +1,0 @@
-"""The default method: a vote of the graph's nodes, weighted by kernel ridge regression."""

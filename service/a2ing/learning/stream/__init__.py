@@ -1,0 +1,1 @@
+"""What one reader of the stream decides: samples, flags and requests."""
