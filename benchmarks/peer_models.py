@@ -32,12 +32,18 @@ _POOL = {
     "core set": pool.CoreSet,
     "typical": pool.TypiClust,
 }
-STRATEGIES = [
-    *((name, "Parzen") for name in (*_STREAM, *_POOL)),
-    *((name, "logistic") for name in ("variable uncertainty", "margin", "least confident")),
-]
+_MOST_CLASSES_FOR_PROBABILISTIC = 10
 # The threshold of similarity, the depth of the tree, and whether digits are masked.
 DRAIN_SETTINGS = list(product((0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9), (3, 4, 6), (False, True)))
+
+
+def strategies(class_count):
+    """Each with the classifier that guides it."""
+    names = [*_STREAM, *_POOL]
+    if class_count > _MOST_CLASSES_FOR_PROBABILISTIC:
+        names.remove("probabilistic")  # its memory grows with the fourth power of their number
+    by_doubt = ("variable uncertainty", "margin", "least confident")
+    return [*((name, "Parzen") for name in names), *((name, "logistic") for name in by_doubt)]
 
 
 class ActiveLearner:

@@ -51,7 +51,7 @@ def final_errors(X, y, layout, asked, classifiers):
 
 def peer_errors(X, y, seeds):
     """For each peer: the mean error, the mean number of labels, and the settings that won."""
-    runs = {strategy: chosen_rows(X, y, 0, strategy) for strategy in peers.STRATEGIES}
+    runs = {strategy: chosen_rows(X, y, 0, strategy) for strategy in peers.strategies(len({*y}))}
     results = {}
     for peer, classifiers in (("activeml", peers.SUPERVISED), ("spreading", peers.spreaders())):
         trials = {
