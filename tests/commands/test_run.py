@@ -4,11 +4,12 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 from sklearn.datasets import load_digits
 
-from a2ing import Learner, storage
+from a2ing import JUNK, Learner, storage
 from a2ing.cli import main
 from a2ing.errors import UserError
 from a2ing.files.saved_model import SavedModel
@@ -65,7 +66,51 @@ def test_a_model_saved_by_the_library_is_used_and_extended(run, model):
     assert Learner.load(model).classes == {"up": 1, "right": 1, "middle": 1}
 
 
-def test_the_answers_in_an_exported_file_are_kept(run, model):
+def test_column_names_pass_between_run_and_a_dataframe(run, model):
+    learner = Learner()
+    learner.teach(pd.DataFrame({"a": [0, 9], "b": [9, 0]}), ["up", "right"])
+    learner.save(model)
+    assert run("b,a\n9,0\n").rows[0]["label"] == "up"
+    model.unlink()
+    run(SEED, "--label-column", "label")
+    assert Learner.load(model).predict(pd.DataFrame({"b": [9], "a": [0]})).tolist() == ["up"]
+
+
+def test_the_model_remembers_its_encoder_and_the_output_shows_the_text(run, model):
+    seed = "message,label\nuser 1 signed in,login\ndisk 7 is full,disk\n"
+    run(seed, "--label-column", "label", "--encoder", "words")
+    rows = run("=disk 9 is full, really\nuser 22 signed in\n").rows
+    assert [(row["label"], row["text"]) for row in rows] == [
+        ("disk", "'=disk 9 is full, really"),
+        ("login", "user 22 signed in"),
+    ]
+    assert Learner.load(model).predict(["disk 3 is full"]).tolist() == ["disk"]
+    assert "made with --encoder words" in run(seed, "--encoder", "fields").stderr
+
+
+def test_fields_with_gaps_are_learned_and_new_categories_are_classified(run, model):
+    seed = "size,port,label\n1,web,ok\nNA,web,ok\n900,ssh,bad\n800,,bad\n"
+    result = run(seed, "--label-column", "label", "--encoder", "fields")
+    assert "Learned 4 labels" in result.stderr
+    assert Learner.load(model).settings.fields == "size,port:category"
+    assert [row["label"] for row in run("port,size\nftp,850\nweb,\n").rows] == ["bad", "ok"]
+
+
+def test_sure_and_junk_are_the_learners(run, model, tmp_path):
+    X, y = load_digits(return_X_y=True)
+    learner = Learner()
+    learner.teach(X[:1000], [JUNK if digit == 9 else digit for digit in y[:1000]])
+    learner.save(model)
+    np.save(tmp_path / "rest.npy", X[1000:])
+    rows = run(tmp_path / "rest.npy", "--target-accuracy", "0.99").rows
+    learner.target_accuracy = 0.99
+    expected = learner.observe(X[1000:])
+    for name in ("sure", "junk"):
+        assert 0 < getattr(expected, name).mean() < 1
+        assert [row[name] == "true" for row in rows] == getattr(expected, name).tolist()
+
+
+def test_what_else_is_in_a_model_file_is_kept(run, model):
     storage.write_file(model, {"model": Learner(dimension=2).model_state(), "answers": ["kept"]})
     assert run(SEED, "--label-column", "label").exit_code == 0
     assert storage.read_file(model)["answers"] == ["kept"]

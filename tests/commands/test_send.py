@@ -87,6 +87,28 @@ def test_equal_rows_of_one_file_are_sent_as_separate_examples(deploy, file):
     assert sent == [(id, "import") for id in (None, "repeat-1", "repeat-2", None)]
 
 
+def test_texts_go_out_under_the_deployments_field_names(deploy, file):
+    deployment = deploy(dimension=None, encoder="words", text_field="body", id_field="ticket")
+    deployment.run(
+        "send", file("id,message,label\nx,disk full,disk\ny,who am i,\n"), "--label-column", "2"
+    )
+    assert deployment.read("labels") == [{"id": "x", "text": "disk full", "label": "disk"}]
+    assert deployment.read("features") == [{"ticket": "y", "body": "who am i"}]
+
+
+def test_the_first_file_tells_a_new_deployment_its_fields(deploy, file):
+    deployment = deploy(dimension=None)
+    seed = file("size,port,label\n1,web,ok\nNA,web,ok\n900,ssh,bad\n800,,bad\n")
+    deployment.run("send", seed, "--label-column", "label", "--encoder", "fields")
+    deployment.start()
+    deployment.settle()
+    deployment.run("send", file("id,port,size\nx,ssh,850\ny,web,\n"))
+    labels = {each["id"]: each["label"] for each in deployment.read("predictions", 2)}
+    assert labels == {"x": "bad", "y": "ok"}
+    refused = deployment.run("send", file("text\nhello\n"), "--encoder", "words")
+    assert "the model has fields" in refused.stderr
+
+
 def test_a_file_larger_than_the_producers_queue_arrives_once(deploy, tmp_path):
     deployment = deploy(dimension=3, kafka_queue_buffering_max_messages=1000)
     X = np.random.default_rng(0).random((45_000, 3), np.float32)

@@ -102,7 +102,7 @@ def command(
     conditions = Conditions(layout, budgets[0], batch_size, delay, noise, novel_share)
     by_budget = {budget: replace(conditions, label_budget=budget) for budget in budgets}
     methods = tuple(dict.fromkeys(methods))
-    factory = partial(make_model)  # TARGET
+    factory = partial(make_model, target_accuracy=target_accuracy)
     for method in methods:
         factory(method)
     _check_outputs(source, json_path, plot_path)

@@ -117,7 +117,8 @@ fields_option = click.option(
 def new_layout(settings: Mapping[str, Any]) -> Layout:
     """What a model with these settings, of which any may be absent or None, reads."""
     encoder, fields = settings.get("encoder") or "vector", settings.get("fields")
-    if fields or encoder != "fields":
+    # A sentence model is left until it is needed, which for `send` is never.
+    if fields or (encoder != "fields" and "/" not in encoder):
         fields = encoders.load(encoder, fields, settings.get("dimension")).fields
     return Layout(settings.get("dimension"), encoder=encoder, fields=fields)
 

@@ -1,22 +1,31 @@
 """`a2ing run`: classify a file without Kafka, and learn from its labels."""
 
+import itertools
 import sys
+import time
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import click
 
-from a2ing.commands.file_options import file_options
+from a2ing import encoders
+from a2ing.commands.file_options import encoder_option, fields_option, file_options, new_layout
 from a2ing.errors import UserError
 from a2ing.files import FileBatch, Layout, Source, open_batches
 from a2ing.files.block import ROW_STEP
 from a2ing.files.predictions import PredictionWriter
 from a2ing.files.repeats import ExampleIds
-from a2ing.files.saved_model import SavedModel
+from a2ing.files.saved_model import SavedModel, check_writable
 from a2ing.learning import METHODS, METRICS, Learner
 from a2ing.messages.vectors import unstack
 from a2ing.state.archive import key_of_example
+
+_SUMMARY = "{records:,} records, {sure:,} sure, {novel:,} novel, {asked:,} worth a label."
+# Bounds the memory that encoded texts take.
+_ROWS_PER_CALL = 25 * ROW_STEP
 
 
 @click.command("run")
@@ -33,44 +42,60 @@ from a2ing.state.archive import key_of_example
     type=click.FloatRange(0, 1),
     help="Largest share of records that get a request_id.  [default: the model's]",
 )
+@click.option(
+    "--target-accuracy",
+    type=click.FloatRange(0, 1, min_open=True),
+    help="Share of the sure predictions that must be right.  [default: the model's, or 0.95]",
+)
+@encoder_option
+@fields_option
 @click.option("--method", type=click.Choice(METHODS), help="For a new model.  [default: a2ing]")
 @click.option("--metric", type=click.Choice(METRICS), help="For a new model.  [default: euclidean]")
 @click.option("--dimension", type=click.IntRange(1), help="For a new model.  [default: the file's]")
 @click.option("--max-nodes", type=int, help="For a new model: the ceiling on its graph.")
 @click.option("--max-classes", type=int, help="For a new model: the ceiling on its classes.")
 @click.option("--seed", type=int, help="For a new model.  [default: 0]")
-def command(source: Source, model_path: Path, label_budget: float | None, **settings: Any) -> None:
+def command(
+    source: Source,
+    model_path: Path,
+    label_budget: float | None,
+    target_accuracy: float | None,
+    **settings: Any,
+) -> None:
     """Classify FILE without Kafka, and print one CSV row for each record.
 
     With --label-column, each 200 records are first predicted and then learned, and the model is
     saved at the end. If anything fails, the saved model stays as it was.
 
-    FILE is CSV, TSV, JSON Lines, Parquet, .npy, .npz or svmlight; `-` is standard input.
+    FILE is CSV, JSON, Parquet, Arrow, NumPy, svmlight, ARFF or lines of text, or a folder or a zip
+    archive of such files; `-` is standard input.
     """
-    learning = source.label_column is not None
     given = {name: value for name, value in settings.items() if value is not None}
-    model = _open_model(model_path, given, learning)
-    if label_budget is not None:
-        state = model.learner.model_state()
-        model.learner = Learner.from_model_state(state, label_budget, model.learner.settings.seed)
+    saved = _load(model_path, given) if model_path.exists() else None
+    learning = source.label_column is not None or saved is None
+    if learning:
+        check_writable(model_path)
+    expected = saved.layout if saved else new_layout(given)
 
-    tally: Counter[str] = Counter()
-    example_ids = ExampleIds()
-    writer = PredictionWriter(sys.stdout.buffer)
     # Rows on the terminal would tear the bar.
     activity = None if sys.stdout.isatty() else "Learning" if learning else "Classifying"
     try:
-        with open_batches(source, model.layout, activity=activity) as batches:
-            for batch in batches:
-                model.layout = model.layout.completed_by(batch.layout)
-                _process(batch, example_ids.of(batch), model, writer, tally)
+        with open_batches(source, expected, activity=activity) as batches:
+            first = next(batches) if saved else _first_labelled(batches, source, model_path)
+            model = saved or _create(model_path, given, first.layout)
+            model.layout = model.layout.completed_by(first.layout)
+            _adjust(model, label_budget, target_accuracy)
+            run = _Run(model, learning)
+            for batch in itertools.chain([first], batches):
+                run.process(batch)
         sys.stdout.buffer.flush()
     except BrokenPipeError:
         if learning:
             click.echo(f"Error: the output was closed, so {model_path} was not saved", err=True)
         raise
 
-    summary = "{records:,} records, {novel:,} novel, {asked:,} worth a label.".format_map(tally)
+    tally = run.tally
+    summary = _SUMMARY.format_map(tally)
     if learning:
         if not tally["learned"]:
             raise UserError(f"{source.path}: the column {source.label_column!r} holds no labels")
@@ -80,50 +105,78 @@ def command(source: Source, model_path: Path, label_budget: float | None, **sett
     click.echo(summary, err=True)
 
 
-def _open_model(path: Path, settings: dict[str, Any], learning: bool) -> SavedModel:
-    if path.exists():
-        model = SavedModel.load(path)
-    elif learning:
-        model = SavedModel(path, Learner(**settings), Layout(settings.get("dimension")))
-    else:
-        raise UserError(f"there is no model {path}; to create it, give --label-column")
-    for name, value in settings.items():
-        if (fixed := getattr(model.learner.settings, name)) != value:
+def _load(path: Path, given: dict[str, Any]) -> SavedModel:
+    model = SavedModel.load(path)
+    for name, value in given.items():
+        wanted = encoders.load("fields", value).fields if name == "fields" else value
+        if (fixed := getattr(model.learner.settings, name)) != wanted:
             raise UserError(
                 f"{path} was made with --{name.replace('_', '-')} {fixed}, which cannot change; "
                 "leave the option out, or name a new model"
             )
-    if learning:
-        model.check_writable()
     return model
 
 
-def _process(
-    batch: FileBatch,
-    example_ids: list[str | None],
-    model: SavedModel,
-    writer: PredictionWriter,
-    tally: Counter[str],
-) -> None:
-    ids = batch.ids_or_numbers()
-    step = ROW_STEP if batch.labels else len(batch)
-    for start in range(0, len(batch), step):
-        rows = slice(start, start + step)
-        result = model.learner.observe(batch.X[rows])
-        writer.write(ids[rows], result, model.version)
-        tally.update(records=len(result.ask), novel=result.novel.sum(), asked=result.ask.sum())
-        labels = {
-            row: label for row, label in enumerate((batch.labels or [])[rows], start) if label
-        }
-        if labels:
-            model.learner.teach(
-                batch.X[list(labels)], labels.values(), _keys(batch, example_ids, list(labels))
-            )
-            model.version += len(labels)
-            tally["learned"] += len(labels)
+def _first_labelled(batches: Iterator[FileBatch], source: Source, path: Path) -> FileBatch:
+    """The output of `a2ing labels` needs no --label-column."""
+    if source.label_column is not None:
+        return next(batches)
+    with suppress(UserError):
+        if (first := next(batches)).labels:
+            return first
+    raise UserError(f"there is no model {path}; to create it, give --label-column")
 
 
-def _keys(batch: FileBatch, ids: list[str | None], rows: list[int]) -> list[int]:
-    """As in the service, equal vectors with different ids are two examples, not a correction."""
-    pairs = zip(rows, unstack(batch.X[rows]), strict=True)
-    return [key_of_example(ids[row], vector, batch.X.shape[1]) for row, vector in pairs]
+def _create(path: Path, given: dict[str, Any], layout: Layout) -> SavedModel:
+    settings: dict[str, Any] = {**given, "fields": layout.fields}
+    return SavedModel(path, Learner(**settings), layout)
+
+
+def _adjust(model: SavedModel, label_budget: float | None, target_accuracy: float | None) -> None:
+    old = model.learner
+    if label_budget is not None:
+        model.learner = Learner.from_model_state(old.model_state(), label_budget, old.settings.seed)
+    model.learner.target_accuracy = target_accuracy or old.target_accuracy
+
+
+class _Run:
+    def __init__(self, model: SavedModel, learning: bool) -> None:
+        self.tally: Counter[str] = Counter()
+        self._model = model
+        self._learning = learning
+        self._writer = PredictionWriter(sys.stdout.buffer)
+        self._example_ids = ExampleIds()
+        self._started = time.time()
+
+    def process(self, batch: FileBatch) -> None:
+        learner, ids = self._model.learner, batch.ids_or_numbers()
+        labels = (self._learning and batch.labels) or []
+        example_ids = self._example_ids.of(batch) if labels else []
+        step = ROW_STEP if labels else _ROWS_PER_CALL
+        for start in range(0, len(batch), step):
+            rows = slice(start, start + step)
+            X = batch.X[rows]
+            texts = X if batch.layout.reads_text else None
+            X = learner.encoder.encode(X) if isinstance(X, list) else X
+            result = learner.observe(X)
+            self._writer.write(ids[rows], result, self._model.version, texts)
+            self.tally.update(records=len(result), asked=result.ask.sum())
+            self.tally.update(sure=result.sure.sum(), novel=result.novel.sum())
+            if taught := [row for row, label in enumerate(labels[rows], start) if label]:
+                self._teach(batch, X[[row - start for row in taught]], taught, example_ids)
+
+    def _teach(self, batch: FileBatch, X: Any, rows: list[int], ids: list[str | None]) -> None:
+        """The keys are the service's, so that these labels can be corrected once imported."""
+        model, keys, labels = self._model, [], []
+        for row, vector in zip(rows, unstack(X), strict=True):
+            id, label = ids[row], _item(batch.labels, row)
+            key = key_of_example(id, vector, X.shape[1])
+            keys.append(key)
+            labels.append(label)
+        model.learner.teach(X, labels, keys)
+        model.version += len(rows)
+        self.tally["learned"] += len(rows)
+
+
+def _item(column: list[Any] | None, row: int) -> Any:
+    return None if column is None else column[row]

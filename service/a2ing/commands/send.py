@@ -7,7 +7,7 @@ import click
 from confluent_kafka import KafkaException
 
 from a2ing import logs
-from a2ing.commands.file_options import file_options
+from a2ing.commands.file_options import file_options, new_layout
 from a2ing.commands.options import MODEL, SERVICE, with_settings
 from a2ing.errors import UserError
 from a2ing.files import Layout, Source, open_batches
@@ -18,11 +18,14 @@ from a2ing.files.progress import progress_bar
 from a2ing.kafka import topics
 from a2ing.kafka.clients import ADMIN_TIMEOUT_SECONDS, Clients
 from a2ing.kafka.failures import explained
+from a2ing.learning import Learner
 from a2ing.settings import Settings
+from a2ing.state.pinning import mismatch
 from a2ing.worker.replica import Replica
+from a2ing.worker.transfer import import_model
 
 
-@with_settings([each for each in MODEL + SERVICE if each.name in ("dimension", "partitions")])
+@with_settings([*MODEL, *(each for each in SERVICE if each.name == "partitions")])
 @click.command("send")
 @file_options
 @click.option("--by", metavar="NAME", help="Who gave the labels, for `a2ing labels` and `revert`.")
@@ -33,7 +36,8 @@ def command(settings: Settings, source: Source, by: str | None) -> None:
     The whole file is checked first, so a bad row means that nothing is sent. If Kafka fails, the
     error lists the lines that it did not confirm.
 
-    FILE is CSV, TSV, JSON Lines, Parquet, .npy, .npz or svmlight; `-` is standard input.
+    FILE is CSV, JSON, Parquet, Arrow, NumPy, svmlight, ARFF or lines of text, or a folder or a zip
+    archive of such files; `-` is standard input.
     """
     logs.configure("error")
     clients = Clients(settings)
@@ -55,6 +59,8 @@ def command(settings: Settings, source: Source, by: str | None) -> None:
         if not {settings.topics.features, settings.topics.labels} <= existing:
             topics.prepare(clients)
             click.echo(f"Created the topics of the deployment {settings.name!r}.", err=True)
+        if layout.fields and not expected.fields:
+            _pin_fields(clients, layout.fields)
         if (layout.names, layout.first_index) != (expected.names, expected.first_index):
             _record(clients, layout)
         for number in (signal.SIGINT, signal.SIGTERM):
@@ -66,17 +72,34 @@ def command(settings: Settings, source: Source, by: str | None) -> None:
 
 
 def _expected_layout(clients: Clients, existing: set[str]) -> Layout:
-    dimension = clients.settings.model.get("dimension")
-    if dimension is None and clients.settings.topics.journal in existing:
+    """With a dimension given, the model is not consulted, which needs no access to its topics."""
+    given = dict(clients.settings.model)
+    takes_vectors = given.get("encoder", "vector") == "vector" and "dimension" in given
+    if not takes_vectors and clients.settings.topics.journal in existing:
         with Replica(clients) as replica:
             state = replica.catch_up()
-        dimension = state.dimension if state else None
-    if dimension is None:
+        if state:
+            if found := mismatch(given, state.learner):
+                raise UserError(f"{found.cause}; leave the setting out")
+            pinned = state.learner.settings
+            if pinned.encoder != "vector":
+                return Layout(encoder=pinned.encoder, fields=pinned.fields)
+            given["dimension"] = pinned.dimension
+    if (layout := new_layout(given)).encoder != "vector":
+        return layout
+    if layout.dimension is None:
         raise UserError(
-            f"the deployment {clients.settings.name!r} has no model yet to tell the length of a "
-            "vector; check A2ING_NAME, or set A2ING_DIMENSION (or --dimension)"
+            f"the deployment {clients.settings.name!r} has no model yet to tell what it reads; "
+            "check A2ING_NAME, or set A2ING_DIMENSION (--dimension) or A2ING_ENCODER (--encoder)"
         )
-    return load_layout(clients, dimension)
+    return load_layout(clients, layout.dimension)
+
+
+def _pin_fields(clients: Clients, fields: str) -> None:
+    """The service never infers fields, so the file that tells them starts the model."""
+    topics.prepare(clients)
+    import_model(clients, Learner(**clients.settings.model, fields=fields).state(), replace=False)
+    click.echo(f"Made the model of {clients.settings.name!r}, with those fields.", err=True)
 
 
 def _record(clients: Clients, layout: Layout) -> None:

@@ -56,10 +56,13 @@ class Block:
         return cells.tolist() if isinstance(cells, np.ndarray) else list(cells)
 
     def numbers(self, columns: Sequence[int]) -> NDArray[np.float32]:
-        if self.decimal == ".":
-            with suppress(ValueError, TypeError, OverflowError):
-                if (X := np.array([*map(self.column, columns)], np.float32)).ndim == 2:
-                    return np.ascontiguousarray(X.T)
+        with suppress(ValueError, TypeError, OverflowError, AttributeError):
+            raw = [*map(self.column, columns)]
+            if self.decimal == ",":
+                raw = [[cell.replace(".", "?").replace(",", ".") for cell in each] for each in raw]
+            if (X := np.array(raw, np.float32)).ndim == 2:
+                return np.ascontiguousarray(X.T)
+        # Cell by cell, more is understood, and what is not gets its line.
         cells = [self.convert(column, self._number) for column in columns]
         return np.ascontiguousarray(np.array(cells, np.float32).T)
 

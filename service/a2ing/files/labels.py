@@ -6,7 +6,7 @@ from typing import Any
 from a2ing.errors import UserError
 from a2ing.files.block import Block
 from a2ing.files.cells import are_whole_numbers, is_number, show, to_text, without_fraction
-from a2ing.learning.labels import normalise_label
+from a2ing.learning import JUNK, normalise_label
 
 # What pandas, spreadsheets and databases write for a gap. The second kind can also be a name.
 _GAPS = {"nan", "NaN", "<NA>", "#N/A", "\\N"}
@@ -19,8 +19,8 @@ class LabelColumn:
         self._required = required
         self._exact = exact
         self._spellings: dict[str, str] = {}
-        self._name = functools.lru_cache(4096, typed=True)(self._class_name)
-        sample = [text for text in first.convert(column, to_text) if text is not None]
+        self._name = functools.lru_cache(4096)(self._class_name)
+        sample = [text for text in first.convert(column, to_text) if text and text != JUNK]
         distinct = set(sample) - _GAPS_AMONG_NUMBERS
         self._whole = bool(distinct or not sample) and are_whole_numbers(list(distinct))
         self._gaps = _GAPS_AMONG_NUMBERS if self._whole and distinct else _GAPS
@@ -35,6 +35,10 @@ class LabelColumn:
         return block.convert(self.column, self._label)
 
     def _label(self, cell: Any) -> str | None:
+        if isinstance(cell, str) and cell == JUNK:
+            return JUNK
+        if isinstance(cell, bool):
+            return normalise_label(cell)
         if (text := to_text(cell)) is not None and text not in self._gaps:
             return self._name(text)
         if self._required:

@@ -13,6 +13,7 @@ from a2ing.errors import UserError
 from a2ing.files.reader import FileBatch
 from a2ing.files.repeats import ExampleIds
 from a2ing.files.vectors import Matrix
+from a2ing.learning import JUNK
 from a2ing.messages.formats import JSON, Format, format_for
 from a2ing.messages.inputs import WHOLE_VALUE
 from a2ing.messages.meta import check_meta
@@ -49,9 +50,10 @@ class Spool:
             self._example_ids.of(batch),
             batch.labels or absent,
             batch.meta or absent,
+            batch.authors or absent,
             strict=False,
         )
-        for place, content, own_id, id, example_id, label, meta in rows:
+        for place, content, own_id, id, example_id, label, meta, author in rows:
             try:
                 content = self._checked(kind, content, id, meta)
                 key = None if own_id is None else own_id.encode()
@@ -60,8 +62,9 @@ class Spool:
                         ("features", place, key, self._feature(kind, content, id, meta))
                     )
                 else:
-                    subject = {"record" if kind == "fields" else kind: content}
-                    example = Label(label, id=example_id, by=self._by, meta=meta, **subject)
+                    parts = {"record" if kind == "fields" else kind: content}
+                    parts |= {"junk": True} if label == JUNK else {"label": label}
+                    example = Label(id=example_id, by=self._by or author, meta=meta, **parts)
                     messages.append(("labels", place, key, self.format.encode(example)))
             except (UserError, UnicodeError) as error:
                 raise UserError(f"{batch.block.unit} {place}: {error}") from error

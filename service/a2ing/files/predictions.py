@@ -23,7 +23,9 @@ class PredictionWriter:
         # Looking a share up is several times faster than formatting it.
         self._shares = np.array([str(n / _SHARE_STEPS) for n in range(_SHARE_STEPS + 1)], object)
 
-    def write(self, ids: Sequence[str], result: Judgement, model_version: int) -> None:
+    def write(
+        self, ids: Sequence[str], result: Judgement, model_version: int, texts: Sequence[str] | None
+    ) -> None:
         labels = result.label.tolist()
         shown = {label: as_text(label) for label in set(labels) if label is not None}
         asked = {row: f"row-{self._written + row}" for row in np.flatnonzero(result.ask).tolist()}
@@ -31,12 +33,16 @@ class PredictionWriter:
             "id": map(as_text, ids),
             "label": map(shown.get, labels),
             "confidence": self._format(result.confidence),
-            "novel": ["true" if novel else "false" for novel in result.novel.tolist()],
+            "novel": _truths(result.novel),
             "novelty": self._format(result.novelty),
             "cluster": [cluster or None for cluster in result.cluster.tolist()],
             "request_id": map(asked.get, range(len(ids))),
             "model_version": [str(model_version)] * len(ids),
+            "sure": _truths(result.sure),
+            "junk": _truths(result.junk),
         }
+        if texts is not None:
+            columns["text"] = map(as_text, texts)
         text = io.StringIO()
         writer = csv.writer(text, lineterminator="\n")
         if not self._written:
@@ -48,6 +54,10 @@ class PredictionWriter:
     def _format(self, shares: np.typing.NDArray[np.floating]) -> list[str]:
         texts: list[str] = self._shares[np.rint(shares * _SHARE_STEPS).astype(int)].tolist()
         return texts
+
+
+def _truths(mask: np.typing.NDArray[np.bool_]) -> list[str]:
+    return ["true" if each else "false" for each in mask.tolist()]
 
 
 def as_text(cell: str) -> str:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from a2ing import encoders
 from a2ing.errors import UserError
+from a2ing.files import exported
 from a2ing.files.block import GAPS_NEED_FIELDS, Block
 from a2ing.files.cells import is_blank, to_text
 from a2ing.files.columns import list_titles
@@ -24,7 +25,7 @@ from a2ing.files.progress import progress_bar
 from a2ing.files.roles import Roles, assign_roles, first_columns
 from a2ing.files.source import Layout, Source
 from a2ing.files.vectors import Matrix
-from a2ing.learning import MAX_MAGNITUDE
+from a2ing.learning import JUNK, MAX_MAGNITUDE
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum)\b", re.IGNORECASE)
 _UNKNOWN = Layout()
@@ -42,6 +43,7 @@ class FileBatch:
     labels: list[str | None] | None
     ids: list[str | None] | None
     meta: list[Any] | None
+    authors: list[str | None] | None
     start: int
     layout: Layout
     block: Block
@@ -89,15 +91,16 @@ def open_batches(
 
 
 def read_labelled(source: Source, expected: Layout = _UNKNOWN) -> tuple[Matrix, NDArray[np.str_]]:
-    """A whole file in memory: its vectors, encoded if need be, and a label for each."""
+    """A whole file in memory, but for junk: its vectors, encoded if need be, and their labels."""
     parts, labels = [], []
     with open_batches(source, expected, labelled=True) as batches:
         for batch in batches:
             layout, X = batch.layout, batch.X
             if isinstance(X, list):
                 X = encoders.load(layout.encoder, layout.fields, layout.dimension).encode(X)
-            parts.append(X)
-            labels += batch.labels or []
+            kept = [row for row, label in enumerate(batch.labels or ()) if label != JUNK]
+            parts.append(X if len(kept) == len(batch) else X[kept])
+            labels += [label for label in batch.labels or () if label != JUNK]
     if all(isinstance(part, np.ndarray) for part in parts):
         return np.concatenate(parts), np.array(labels)
     import scipy.sparse
@@ -110,6 +113,9 @@ def _batches(
 ) -> Iterator[FileBatch]:
     if (first := next(blocks, None)) is None or not first.width:
         raise UserError("the file holds no records")
+    if is_exported := exported.is_exported(first):
+        source = exported.with_known_roles(source)
+        first, blocks = exported.as_stored(first), map(exported.as_stored, blocks)
     columns = first_columns(first, expected)
     roles = assign_roles(columns, source, expected, need_label=labelled)
     first, labels = columns.block, None
@@ -146,6 +152,7 @@ def _batches(
             labels.read(block) if labels else None,
             None if roles.id is None else block.convert(roles.id, to_text),
             _meta(block, roles, source),
+            block.convert(exported.BY, to_text) if is_exported else None,
             start,
             layout,
             block,

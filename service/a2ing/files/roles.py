@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from a2ing.encoders import parse_fields
 from a2ing.errors import UserError
-from a2ing.files import candidates
+from a2ing.files import candidates, exported
 from a2ing.files.block import Block
 from a2ing.files.columns import Columns, fold
 from a2ing.files.source import Layout, Source
@@ -24,7 +24,7 @@ class Roles:
 
 
 def first_columns(block: Block, expected: Layout) -> Columns:
-    return Columns(block, ["id", "meta", *_field_paths(expected)])
+    return Columns(block, ["id", "meta", *_field_paths(block, expected)])
 
 
 def assign_roles(columns: Columns, source: Source, expected: Layout, *, need_label: bool) -> Roles:
@@ -77,7 +77,7 @@ def _features(columns: Columns, free: list[int], source: Source, expected: Layou
     if source.text_column:
         raise UserError(f"--text-column needs an --encoder for text, not {expected.encoder}")
 
-    names = expected.names or _field_paths(expected)
+    names = expected.names or _field_paths(columns.block, expected)
     if listed and not (names and {*map(fold, names)} == {*map(columns.folded, listed)}):
         return listed
     if expected.encoder == "fields":
@@ -91,5 +91,6 @@ def _features(columns: Columns, free: list[int], source: Source, expected: Layou
     return candidates.number_columns(columns, free, expected)
 
 
-def _field_paths(expected: Layout) -> list[str]:
-    return [field.path for field in parse_fields(expected.fields)] if expected.fields else []
+def _field_paths(block: Block, expected: Layout) -> list[str]:
+    paths = [field.path for field in parse_fields(expected.fields)] if expected.fields else []
+    return [*map(exported.column_of_field, paths)] if exported.is_exported(block) else paths

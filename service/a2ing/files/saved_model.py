@@ -13,6 +13,8 @@ from a2ing.files.source import Layout
 from a2ing.learning import Learner
 from a2ing.storage import Tree
 
+_LEARNERS_KEYS = ("model", "stream", "records", "untaught")
+
 
 class FileState(msgspec.Struct):
     """The part of a model file that only the file commands use."""
@@ -41,23 +43,23 @@ class SavedModel:
     layout: Layout
     version: int = 0
     loaded_at: int | None = None
-    # What others keep in the file, such as the answers that `a2ing export` adds.
+    # What others keep in the file.
     rest: Tree = field(default_factory=dict)
+    # The id, text or fields, and meta of each label learned now, by its key.
+    records: dict[int, tuple[int, bytes]] = field(default_factory=dict)
 
     @classmethod
     def load(cls, path: Path) -> Self:
         loaded_at = _modified(path)
         tree = storage.read_file(path)
         learner = Learner.from_state(tree)
-        rest = {key: value for key, value in tree.items() if key not in ("model", "stream")}
+        rest = {key: value for key, value in tree.items() if key not in _LEARNERS_KEYS}
         state = FileState.of(tree, path)
-        layout = Layout(learner.settings.dimension, state.names, state.first_index)
+        pinned = learner.settings
+        # A model that was taught a DataFrame knows its columns too.
+        names = state.names or tuple(tree["model"].get("columns") or ()) or None
+        layout = Layout(pinned.dimension, names, state.first_index, pinned.encoder, pinned.fields)
         return cls(path, learner, layout, state.version, loaded_at, rest)
-
-    def check_writable(self) -> None:
-        folder = self.path.resolve().parent
-        if not os.access(folder, os.W_OK | os.X_OK):
-            raise UserError(f"cannot save {self.path}: {folder} is missing or is not writable")
 
     def save(self) -> None:
         if _modified(self.path) != self.loaded_at:
@@ -66,7 +68,17 @@ class SavedModel:
                 "run this command again"
             )
         state = FileState(self.layout.names, self.layout.first_index, self.version)
-        storage.write_file(self.path, self.rest | self.learner.state() | state.tree())
+        tree = self.rest | self.learner.state() | state.tree()
+        tree["model"]["columns"] = self.layout.names
+        kept = [item for item in tree.get("records", ()) if item[0] not in self.records]
+        tree["records"] = [*kept, *self.records.values()]
+        storage.write_file(self.path, tree)
+
+
+def check_writable(path: Path) -> None:
+    folder = path.resolve().parent
+    if not os.access(folder, os.W_OK | os.X_OK):
+        raise UserError(f"cannot save {path}: {folder} is missing or is not writable")
 
 
 def _modified(path: Path) -> int | None:

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from typing import Any
 
+import numpy as np
+
 from a2ing.errors import UserError
 from a2ing.files.block import Block
 from a2ing.files.cells import show
@@ -47,7 +49,7 @@ def to_blocks(records: Iterable[tuple[int, Row]], head: Head, lines: Lines) -> I
                     f"line {number} has {len(row)} field(s), but {others} {head.width}: "
                     f"{show(row)}{hint}"
                 )
-        column = list(zip(*rows, strict=True)).__getitem__
+        column = np.array(rows, object).T.__getitem__
         yield Block(head.names, head.width, column, numbers, lines.done, decimal=head.decimal)
 
 
