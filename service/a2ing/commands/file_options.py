@@ -10,6 +10,7 @@ import click
 
 from a2ing import encoders
 from a2ing.files import FORMATS, Layout, Source
+from a2ing.learning import normalise_label
 
 _NAMED_DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " "}
 
@@ -46,6 +47,7 @@ _PARAMETERS = [
         metavar="COLUMN",
         help="Where the labels are. A COLUMN is a name, a position from 0, `first` or `last`.",
     ),
+    click.option("--label", metavar="NAME", help="Give every record this label."),
     click.option(
         "--exact-labels",
         is_flag=True,
@@ -129,6 +131,10 @@ def file_options(function: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(function)
     def with_source(*arguments: Any, **options: Any) -> Any:
         fields = {field.name: options.pop(field.name) for field in dataclasses.fields(Source)}
+        if fields["label"] is not None:
+            fields["label"] = normalise_label(fields["label"])
+            if fields["label_column"] is not None:
+                raise click.UsageError("give either --label or --label-column")
         return function(*arguments, source=Source(**fields), **options)
 
     decorated: Callable[..., Any] = with_source

@@ -72,7 +72,7 @@ def command(
     """
     given = {name: value for name, value in settings.items() if value is not None}
     saved = _load(model_path, given) if model_path.exists() else None
-    learning = source.label_column is not None or saved is None
+    learning = source.has_labels or saved is None
     if learning:
         check_writable(model_path)
     expected = saved.layout if saved else new_layout(given)
@@ -119,7 +119,7 @@ def _load(path: Path, given: dict[str, Any]) -> SavedModel:
 
 def _first_labelled(batches: Iterator[FileBatch], source: Source, path: Path) -> FileBatch:
     """The output of `a2ing labels` needs no --label-column."""
-    if source.label_column is not None:
+    if source.has_labels:
         return next(batches)
     with suppress(UserError):
         if (first := next(batches)).labels:

@@ -117,7 +117,7 @@ def _batches(
         source = exported.with_known_roles(source)
         first, blocks = exported.as_stored(first), map(exported.as_stored, blocks)
     columns = first_columns(first, expected)
-    roles = assign_roles(columns, source, expected, need_label=labelled)
+    roles = assign_roles(columns, source, expected, need_label=labelled and not source.label)
     first, labels = columns.block, None
     if roles.label is not None:
         labels = LabelColumn(first, roles.label, required=labelled, exact=source.exact_labels)
@@ -147,9 +147,10 @@ def _batches(
             numbers = numbers_of(X) if layout.fields else X
             sums += numbers.sum(axis=0, dtype=np.float64)
             _refuse_totals(block, numbers[-1], sums, rows=start + len(X))
+        names = labels.read(block) if labels else None
         yield FileBatch(
             X,
-            labels.read(block) if labels else None,
+            [source.label for _ in block.places] if source.label else names,
             None if roles.id is None else block.convert(roles.id, to_text),
             _meta(block, roles, source),
             block.convert(exported.BY, to_text) if is_exported else None,

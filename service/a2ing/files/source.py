@@ -31,6 +31,11 @@ class Source:
     first_index: int | None = None
     text_column: str | None = None
     exact_labels: bool = False
+    label: str | None = None  # of every record
+
+    @property
+    def has_labels(self) -> bool:
+        return self.label_column is not None or self.label is not None
 
     @property
     def named_columns(self) -> list[str]:
