@@ -1,3 +1,4 @@
+import tracemalloc
 import zlib
 
 import numpy as np
@@ -33,8 +34,8 @@ def test_object_arrays_are_not_stored():
 def test_a_later_format_version_is_told_from_damage():
     data = storage.pack({"a": 1})
     with pytest.raises(UnreadableState, match="damaged"):
-        storage.unpack(data[:4] + b"\2\0" + data[6:])
-    later = data[:4] + b"\2\0" + zlib.crc32(data[10:], 2).to_bytes(4, "little") + data[10:]
+        storage.unpack(data[:4] + b"\3\0" + data[6:])
+    later = data[:4] + b"\3\0" + zlib.crc32(data[10:], 3).to_bytes(4, "little") + data[10:]
     with pytest.raises(UnknownFormatVersion, match="upgrade"):
         storage.unpack(later)
 
@@ -51,3 +52,31 @@ def test_a_failed_write_leaves_the_old_file_and_no_litter(tmp_path, monkeypatch)
         storage.write_file(path, {"version": "new"})
     assert storage.read_file(path) == {"version": "old"}
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_large_arrays_are_parts_of_their_own_that_are_never_copied():
+    large = np.arange(2**19, dtype=np.float32).reshape(-1, 8)
+    head, part, _ = parts = storage.pack_parts({"a": large, "small": large[0], "b": large.T})
+    assert len(head) < 200
+    assert np.shares_memory(np.frombuffer(part, np.uint8), large)
+    back = storage.unpack_parts(list(map(bytearray, parts)))
+    np.testing.assert_array_equal(back["a"], large, strict=True)
+    np.testing.assert_array_equal(back["b"], large.T, strict=True)
+    with pytest.raises(UnreadableState, match="malformed"):
+        storage.unpack_parts(parts[:2])
+
+
+def test_a_files_records_are_written_and_read_one_at_a_time(tmp_path):
+    path, large = tmp_path / "model", np.arange(2**18, dtype=np.int64)
+    tracemalloc.start()
+    storage.write_file(path, {"a": large, "records": ((n, bytes(20_000)) for n in range(2000))})
+    with storage.open_file(path) as tree:
+        np.testing.assert_array_equal(tree["a"], large)
+        assert [key for key, _ in tree["records"]] == list(range(2000))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < path.stat().st_size / 4
+
+    path.write_bytes(path.read_bytes()[:-20_007])
+    with pytest.raises(UnreadableState, match="cut short"):
+        storage.read_file(path)

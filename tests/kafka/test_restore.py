@@ -1,5 +1,6 @@
 """Checkpoints, the journal, and what a worker does when they are not as it left them."""
 
+import contextlib
 import signal
 import sys
 import zlib
@@ -12,10 +13,11 @@ from confluent_kafka.admin import OffsetSpec
 from a2ing import storage
 from a2ing.kafka import reader
 from a2ing.state import journal
+from a2ing.state.changes import Answer
 from a2ing.worker import checkpoints
 from a2ing.worker.replica import Replica
 from tests.support.bad_input import GOOD
-from tests.support.deployment import float32, wait_for
+from tests.support.deployment import Tail, float32, wait_for
 from tests.support.injection import open_transaction
 
 TWO_CHECKPOINTS = 4  # records: each is a chunk and a manifest
@@ -49,7 +51,7 @@ def delete_all(deployment, role):
 
 
 def taught(label):
-    return journal.encode(journal.Taught([journal.Answer(1, label, float32(GOOD))], 0.0))
+    return journal.encode(journal.Labelled([Answer(key=1, label=label, vector=float32(GOOD))]))
 
 
 def test_the_journal_and_the_checkpoints_stay_bounded(deploy):
@@ -79,10 +81,10 @@ def test_a_damaged_newest_checkpoint_falls_back_to_the_one_before(deploy):
 def test_a_stale_checkpoint_written_last_does_not_win(deploy):
     deployment = with_history(deploy)
     clients = deployment.clients()
-    newest = checkpoints.newest(clients).manifest
+    newest = checkpoints.newest(clients)[0]
     for record in deployment.tail("checkpoints").drain()[:2]:
-        deployment.send("checkpoints", [record.value()], key=b"late" + record.key())
-    assert checkpoints.newest(clients).manifest == newest
+        deployment.send("checkpoints", [record.value()], key=record.key())
+    assert checkpoints.newest(clients)[0] == newest
 
 
 def test_without_a_checkpoint_a_truncated_journal_stops_the_service_until_a_rebuild(deploy):
@@ -99,7 +101,7 @@ def test_without_a_checkpoint_a_truncated_journal_stops_the_service_until_a_rebu
 
 
 def later_version(data):
-    return data[:4] + b"\2\0" + zlib.crc32(data[10:], 2).to_bytes(4, "little") + data[10:]
+    return data[:4] + b"\3\0" + zlib.crc32(data[10:], 3).to_bytes(4, "little") + data[10:]
 
 
 @pytest.mark.parametrize(
@@ -225,9 +227,38 @@ def test_a_model_of_many_chunks_restores(deploy):
     worker = deployment.start()
     deployment.teach(np.random.default_rng(0).random((400, 2000)), np.arange(400) % 4)
     wait_for(lambda: worker.metric("a2ing_unsaved_changes_age_seconds") == 0)
-    assert checkpoints.newest(deployment.clients()).manifest.size > 3_000_000
+    assert checkpoints.newest(deployment.clients())[0].size > 3_000_000
     with Replica(deployment.clients()) as replica:
         assert sum(replica.catch_up().learner.classes.values()) == 400
+
+
+def test_a_large_models_labels_are_written_again_only_to_erase_one(deploy):
+    deployment = deploy(dimension=2000, max_nodes=50, checkpoint_interval_seconds=1)
+    worker, X = deployment.start(), np.random.default_rng(0).random((3003, 2000), np.float32)
+
+    def chunks_written_for(messages):
+        before = deployment.offsets("checkpoints")[0]
+        deployment.send("labels", messages)
+        deployment.settle()
+        wait_for(lambda: worker.metric("a2ing_unsaved_changes_age_seconds") == 0)
+        return deployment.offsets("checkpoints")[0] - before
+
+    examples = [{"vector": float32(x), "label": n % 4} for n, x in enumerate(X)]
+    whole = X.nbytes / 900_000
+    assert chunks_written_for(examples[:3000]) > whole
+    cheap = [chunks_written_for([each]) for each in (*examples[3000:], examples[0] | {"label": 1})]
+    assert sorted(cheap)[-2] < whole / 2
+    chunks_written_for([examples[1] | {"label": None}])
+
+    wait_for(lambda: not holds(deployment, "checkpoints", float32(X[1])[:400]))
+    assert holds(deployment, "checkpoints", float32(X[2])[:400])
+    with Replica(deployment.clients()) as replica:
+        np.testing.assert_array_equal(replica.catch_up().learner.examples()[1], np.delete(X, 1, 0))
+
+
+def holds(deployment, role, data):
+    with contextlib.closing(Tail(deployment, role)) as tail:
+        return any(data in record.value() for record in tail.drain())
 
 
 def test_a_changed_model_setting_is_refused_with_the_remedy(deploy):

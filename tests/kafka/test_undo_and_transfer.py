@@ -5,12 +5,13 @@ import time
 import numpy as np
 from confluent_kafka import TopicPartition
 
-from a2ing import Learner, storage
+from a2ing import Learner
 from a2ing.worker.replacing import Replacement
 from a2ing.worker.replica import Replica
 from tests.support.bad_input import GOOD
 from tests.support.deployment import A2ING, Tail, float32, wait_for
 from tests.support.digits import error_of, split_digits
+from tests.support.listing import listed
 
 
 def labels_for(deployment, X):
@@ -77,7 +78,8 @@ def test_a_retracted_answer_leaves_the_journal_the_checkpoints_and_exports(deplo
 
     wait_for(lambda: holders() == set())
     assert labels_for(deployment, [secret]) == ["plain"]
-    assert deployment.tail("answers").drain()[-1].value() is None
+    stored = {record.key(): record.value() or b"" for record in deployment.tail("answers").drain()}
+    assert not any(float32(secret) in value for value in stored.values())
 
 
 def test_a_rebuild_keeps_corrections_and_merges_and_running_workers_switch_to_it(deploy):
@@ -133,7 +135,7 @@ def test_workers_cannot_truncate_the_journal_behind_a_slow_replacement(deploy):
             deployment.send("labels", [{"vector": [second, 0, 0, 0], "label": "meanwhile"}])
             assert labels_for(deployment, [GOOD]) == [None]
             time.sleep(1)
-        replacement.commit(Learner("fcm", dimension=4), labels=0, keep_pending=True)
+        replacement.commit(Learner("fcm", dimension=4))
 
     deployment.settle()
     status = deployment.status()
@@ -178,8 +180,7 @@ def test_import_replaces_a_live_model_only_when_asked(deploy, tmp_path):
     assert deployment.run("import", path, "--replace").returncode == 0
     wait_for(lambda: worker.metric("a2ing_model_reloads_total") == 1)
     assert labels_for(deployment, [GOOD]) == ["imported"]
-    deployment.run("export", path)
-    assert [answer["label"] for answer in storage.read_file(path)["answers"]] == ["imported"]
+    assert [each["label"] for each in listed(deployment)] == ["imported"]
 
 
 def test_a_mistaken_dimension_can_be_changed_once_the_workers_are_stopped(deploy):

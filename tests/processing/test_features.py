@@ -4,11 +4,12 @@ import msgpack
 import numpy as np
 import pytest
 
+from a2ing import encoders
 from a2ing.kafka.clients import MAX_MESSAGE_BYTES
-from a2ing.messages.formats import MSGPACK
+from a2ing.messages.inputs import InputReader
 from a2ing.messages.vectors import MAX_VALUES
-from a2ing.processing.features import SELF_TAUGHT_PER_SECOND
-from a2ing.processing.intake import admit
+from a2ing.processing.features import SAMPLE_BURST, SAMPLES_PER_SECOND, SELF_TAUGHT_PER_SECOND
+from a2ing.processing.intake import admit_features
 from a2ing.processing.records import Outbox
 from a2ing.settings import Settings
 from a2ing.state import journal
@@ -35,10 +36,10 @@ def test_an_invalid_record_gets_one_dead_letter_and_its_neighbours_their_predict
     assert [msgpack.unpackb(each)["id"] for each in predictions] == [1, 2]
     [letter] = bench.published("dead_letters")
     assert cause in letter["error"]
-    assert letter["origin"] == {"topic": "in", "partition": 2, "offset": 7}
+    assert letter["origin"] == {"topic": "in", "partition": 0, "offset": 1}
     original = FakeRecord(message).value()
     assert letter["value"] == (original[:990_000] if letter["truncated"] else original)
-    assert bench.entries == []
+    assert all(isinstance(entry, journal.Sampled) for entry in bench.entries)
 
 
 def test_every_form_of_one_vector_gets_the_same_prediction():
@@ -57,13 +58,14 @@ def test_every_form_of_one_vector_gets_the_same_prediction():
 
 def test_an_empty_model_predicts_null_under_the_records_origin():
     [prediction] = map(msgpack.unpackb, Workbench().features([{"vector": GOOD}]))
-    assert (prediction["id"], prediction["label"]) == ("in:2:7", None)
+    assert (prediction["id"], prediction["label"]) == ("in:0:0", None)
 
 
 def test_only_tracing_headers_are_passed_on():
     headers = [("TraceParent", b"00-ab"), ("authorization", b"secret"), ("b3", None)]
     record = FakeRecord({"vector": GOOD}, b"key", headers)
-    [(_, _, key, kept)] = admit([record], MSGPACK, 4, Outbox(Settings())).rows
+    reader = InputReader(Settings(), encoders.load("vector", dimension=4))
+    [(_, _, key, kept)] = admit_features([record], reader, Outbox(Settings())).rows
     assert (key, kept) == (b"key", [("TraceParent", b"00-ab"), ("b3", None)])
 
 
@@ -131,7 +133,7 @@ def test_the_advance_is_granted_once_per_model_not_once_per_start():
     first.features(noise(100))
     for restart in range(5):
         Workbench(label_budget=0.001, state=first.state).features(noise(100, restart + 1))
-    assert 0 < first.state.ledger.requests_made <= 20
+    assert 0 < first.state.ledger.requests.made <= 20
 
 
 def test_workers_that_see_none_of_each_others_requests_keep_the_ceiling_together():
@@ -179,3 +181,41 @@ def test_a_header_name_that_the_client_cannot_decode_is_refused():
     bench = Workbench()
     assert bench.features([FromAnotherLanguage({"vector": GOOD})]) == []
     assert "not UTF-8" in bench.published("dead_letters")[0]["error"]
+
+
+def test_samples_are_capped_over_all_workers_and_shed_under_lag():
+    workers = [
+        Workbench({"dimension": 16}, owned=[n], partitions=8, label_budget=0) for n in range(8)
+    ]
+    rng = np.random.default_rng(0)
+
+    def stream(worker, lagging=False):
+        rows = rng.normal(size=(500, 16)) + 100 * rng.normal(size=(500, 1))
+        worker.features([{"vector": float32(row)} for row in rows], apply=False, lagging=lagging)
+
+    def sampled(worker):
+        return sum(len(e.vectors) for e in worker.entries if isinstance(e, journal.Sampled))
+
+    stream(workers[0], lagging=True)
+    assert sampled(workers[0]) == 0
+    for _ in range(10):
+        for worker in workers:
+            stream(worker)
+            worker.now += 0.1
+    assert 0 < sum(map(sampled, workers)) <= SAMPLE_BURST + SAMPLES_PER_SECOND
+
+
+def test_a_prediction_says_whether_it_is_sure_or_junk_and_names_its_model_and_record():
+    bench, rng = Workbench(label_budget=0), np.random.default_rng(0)
+    for given, centre in (({"label": "a"}, 0), ({"label": "b"}, 20), ({"junk": True}, -20)):
+        rows = centre + rng.normal(size=(150, 4))
+        bench.labels([given | {"vector": float32(row)} for row in rows])
+    version = bench.state.ledger.model_version
+
+    plain, junk = bench.predictions([{"vector": [20] * 4}, {"vector": [-20] * 4}])
+
+    assert (plain["label"], plain["sure"], plain["junk"]) == ("b", True, False)
+    assert (junk["sure"], junk["junk"], junk["novel"]) == (False, True, False)
+    assert junk["label"] in ("a", "b")
+    assert plain["model_version"] == junk["model_version"] == version
+    assert plain["ref"] != junk["ref"]

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import zlib
 
 import msgpack
 import numpy as np
@@ -13,9 +14,11 @@ from a2ing import Learner, storage
 from a2ing.errors import UnreadableState
 from a2ing.messages import vectors
 from a2ing.state import journal
+from a2ing.state.changes import Refusal
 from a2ing.state.shared import SharedState
 from tests.support.bad_input import GOOD, sparse
 from tests.support.workbench import FakeRecord, Workbench
+from tests.support.workbench import packed as packed_state
 
 scalars = st.none() | st.booleans() | st.integers(-(2**63), 2**64 - 1) | st.floats() | st.text()
 anything = st.recursive(
@@ -68,7 +71,8 @@ def test_each_record_gets_exactly_one_outcome(format, batch):
     bench = Workbench(format=format, label_budget=1)
     bench.labels(batch)
     refused = len(bench.published("dead_letters", bytes))
-    assert refused + len(bench.published("answers", lambda value: value)) == len(batch)
+    changes = [c for e in bench.entries if isinstance(e, journal.Labelled) for c in e.changes]
+    assert refused + sum(not isinstance(each, Refusal) for each in changes) == len(batch)
 
     predictions = bench.features(batch)
 
@@ -104,13 +108,13 @@ def busy_bench():
 
 
 BENCH = busy_bench()
-CHECKPOINT = BENCH.state.pack()
+[CHECKPOINT] = packed_state(BENCH.state)
 ENTRIES = [journal.encode(entry) for entry in BENCH.entries]
 
 
 def resealed(data):
     """With a checksum that fits, so that the damage reaches the decoder behind it."""
-    checksum = storage._checksum(storage.FORMAT_VERSION, data[10:])
+    checksum = zlib.crc32(data[10:], storage.FORMAT_VERSION)
     return CHECKPOINT[:6] + checksum.to_bytes(4, "little") + data[10:]
 
 
@@ -118,14 +122,14 @@ def resealed(data):
 def test_a_damaged_checkpoint_is_always_noticed(data):
     if data != CHECKPOINT:
         with pytest.raises(UnreadableState):
-            SharedState.unpack(data, Learner.from_model_state)
+            SharedState.load([data], Learner.from_model_state)
 
 
 @settings(max_examples=400)
 @given(mutated(st.just(CHECKPOINT)).map(resealed))
 def test_a_malformed_checkpoint_is_refused_or_opens_as_a_model(data):
     with contextlib.suppress(UnreadableState), np.errstate(all="ignore"):
-        assert SharedState.unpack(data, Learner.from_model_state).dimension == 4
+        assert SharedState.load([data], Learner.from_model_state).dimension == 4
 
 
 @settings(max_examples=400)

@@ -1,5 +1,6 @@
 import numpy as np
 
+from a2ing.state import journal
 from tests.support.workbench import Workbench
 
 
@@ -25,11 +26,11 @@ def test_an_expired_request_frees_its_slot_and_can_still_be_answered():
     bench = Workbench(request_ttl_seconds=60)
     requests = ask(bench, 100)
     wait(bench, 59)
-    assert len(bench.state.ledger.pending) == len(requests) > 0
+    assert len(bench.state.ledger.requests.open) == len(requests) > 0
     wait(bench, 2)
-    assert bench.state.ledger.pending == {}
+    assert bench.state.ledger.requests.open == {}
     answer(bench, requests)
-    assert bench.state.ledger.labels_learned == len(requests)
+    assert len(bench.state.ledger.labels) == len(requests)
 
 
 def test_a_slow_person_who_answers_in_order_loses_no_request():
@@ -38,7 +39,7 @@ def test_a_slow_person_who_answers_in_order_loses_no_request():
     for done, request in enumerate(requests, 1):
         answer(bench, [request])
         wait(bench, 30)
-        assert len(bench.state.ledger.pending) == len(requests) - done
+        assert len(bench.state.ledger.requests.open) == len(requests) - done
 
 
 def test_asking_goes_on_when_most_requests_are_ignored():
@@ -49,7 +50,7 @@ def test_asking_goes_on_when_most_requests_are_ignored():
         answer(bench, [request for request in requests if rng.random() < 0.3])
         wait(bench, 3)
         asked.append(len(requests))
-        assert len(bench.state.ledger.pending) <= 50
+        assert len(bench.state.ledger.requests.open) <= 50
     assert sum(asked[-10:]) >= 30
 
 
@@ -58,7 +59,8 @@ def test_without_answers_requests_keep_their_slots():
     for round in range(5):
         ask(bench, 200, round)
         wait(bench, 600)
-    assert 0 < len(bench.published("label_requests")) <= 20
+    assert 0 < len(bench.state.ledger.requests.open) <= 20
+    assert not any(isinstance(entry, journal.Released) for entry in bench.entries)
 
 
 def test_a_learned_class_is_announced_once_with_its_examples():

@@ -11,8 +11,8 @@ from typing import Any
 
 import click
 
-from a2ing import encoders
 from a2ing.commands.file_options import encoder_option, fields_option, file_options, new_layout
+from a2ing import encoders
 from a2ing.errors import UserError
 from a2ing.files import FileBatch, Layout, Source, open_batches
 from a2ing.files.block import ROW_STEP
@@ -21,7 +21,8 @@ from a2ing.files.repeats import ExampleIds
 from a2ing.files.saved_model import SavedModel, check_writable
 from a2ing.learning import METHODS, METRICS, Learner
 from a2ing.messages.vectors import unstack
-from a2ing.state.archive import key_of_example
+from a2ing.state.keys import key_of_example, key_of_record
+from a2ing.state.labels import file_record
 
 _SUMMARY = "{records:,} records, {sure:,} sure, {novel:,} novel, {asked:,} worth a label."
 # Bounds the memory that encoded texts take.
@@ -55,13 +56,7 @@ _ROWS_PER_CALL = 25 * ROW_STEP
 @click.option("--max-nodes", type=int, help="For a new model: the ceiling on its graph.")
 @click.option("--max-classes", type=int, help="For a new model: the ceiling on its classes.")
 @click.option("--seed", type=int, help="For a new model.  [default: 0]")
-def command(
-    source: Source,
-    model_path: Path,
-    label_budget: float | None,
-    target_accuracy: float | None,
-    **settings: Any,
-) -> None:
+def command(source: Source, model_path: Path, label_budget: float | None, target_accuracy: float | None, **settings: Any) -> None:
     """Classify FILE without Kafka, and print one CSV row for each record.
 
     With --label-column, each 200 records are first predicted and then learned, and the model is
@@ -170,7 +165,13 @@ class _Run:
         model, keys, labels = self._model, [], []
         for row, vector in zip(rows, unstack(X), strict=True):
             id, label = ids[row], _item(batch.labels, row)
-            key = key_of_example(id, vector, X.shape[1])
+            record = batch.X[row] if isinstance(batch.X, list) else None
+            if record is None:
+                key = key_of_example(id, vector, X.shape[1])
+            else:
+                key = key_of_record(id, record)
+            meta, by = _item(batch.meta, row), _item(batch.authors, row)
+            model.records[key] = file_record(key, label, id, record, meta, by, self._started)
             keys.append(key)
             labels.append(label)
         model.learner.teach(X, labels, keys)

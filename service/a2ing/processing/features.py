@@ -1,5 +1,6 @@
 """Features in; predictions, label requests and proposed model changes out."""
 
+import itertools
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -8,24 +9,22 @@ import numpy as np
 
 from a2ing.learning import Judgement, Request
 from a2ing.messages import vectors
-from a2ing.messages.formats import FORMATS, JSON, MSGPACK
-from a2ing.messages.schemas import (
-    Candidate,
-    Example,
-    Feature,
-    LabelRequest,
-    Prediction,
-    WireVector,
-)
-from a2ing.processing.intake import Batch, Row, admit
+from a2ing.messages.formats import JSON, MSGPACK
+from a2ing.messages.inputs import Input, InputReader
+from a2ing.messages.schemas import Candidate, Example, LabelRequest, Prediction, WireVector
+from a2ing.processing.intake import Admitted, Row, admit_features
+from a2ing.processing.kept import kept_content
 from a2ing.processing.records import Outbox, Record
 from a2ing.settings import Settings
-from a2ing.state import journal, request_ids
+from a2ing.state import journal, keys
+from a2ing.state.rates import TokenBucket
+from a2ing.state.requests import OpenRequest, RequestQuota
 from a2ing.state.shared import SharedState
-from a2ing.state.slots import Slots
 
 ADVANCE_REQUESTS = 20
+# Over all workers, so that proposals never crowd labels out of the journal or the trainer.
 SELF_TAUGHT_PER_SECOND = 500
+SAMPLES_PER_SECOND, SAMPLE_BURST = 200, 4000
 _MAX_EXAMPLE_META_BYTES = 2048
 _MAX_PROPOSAL_BYTES = 500_000
 _MAX_PROPOSAL_ROWS = 100
@@ -35,123 +34,156 @@ _DIGITS = 4
 class FeatureProcessor:
     """Judges records. It changes the shared state only by proposing journal entries."""
 
-    def __init__(self, settings: Settings, state: SharedState, slots: Slots) -> None:
+    def __init__(
+        self, settings: Settings, state: SharedState, quota: RequestQuota, refs: keys.Refs
+    ) -> None:
         self._settings = settings
-        self._format = FORMATS[settings.format]
+        self._reader = InputReader(settings, state.learner.encoder)
         self._state = state
-        self._slots = slots
-        self._self_taught_rate = SELF_TAUGHT_PER_SECOND * slots.owned_share
-        self._self_taught_until = 0.0
-        self._seen = self._asked = 0
+        self._quota = quota
+        self._ref_prefixes = {partition: refs.prefix(partition) for partition in quota.owned}
+        share = quota.owned_share
+        self._self_taught = TokenBucket(SELF_TAUGHT_PER_SECOND * share, _MAX_PROPOSAL_ROWS)
+        self._samples = TokenBucket(SAMPLES_PER_SECOND * share, SAMPLE_BURST * share)
         # A new model may ask a little ahead of its budget. Credit saved before this processor
         # is dropped, so that no failure can have it spent twice.
-        may_advance = slots.owns_first and settings.label_budget > 0
-        self._advance = may_advance * max(0, ADVANCE_REQUESTS - state.ledger.requests_made)
-        state.learner.reset_credit(self._advance)
+        may_advance = 0 in quota.owned and settings.label_budget > 0
+        advance = may_advance * max(0, ADVANCE_REQUESTS - state.ledger.requests.made)
+        state.learner.reset_credit(advance)
 
     def process(
         self, records: Sequence[Record], outbox: Outbox, now: float, lagging: bool = False
     ) -> Iterable[tuple[Row, bytes]]:
-        """Return each valid record with its encoded prediction."""
-        state = self._state
-        batch = admit(records, self._format, state.dimension, outbox)
-        if not batch.rows:
+        """Return each valid record with its encoded prediction. `lagging` sheds proposals."""
+        batch = admit_features(records, self._reader, outbox)
+        if not (rows := batch.rows):
             return []
-        result = self._judge(batch)
-        labels = result.label.tolist()
-        clusters = [cluster or None for cluster in result.cluster.tolist()]
-        asked: list[str | None] = [None] * len(labels)
+        model, room = self._state.model, self._quota.room(now)
+        result = self._state.learner.judge(
+            batch.matrix,
+            room.slots,
+            room.novel_only_slots,
+            snapshot=model.snapshot,
+            outbid=room.outbid,
+        )
+        prefixes = self._ref_prefixes
+        refs = [f"{prefixes[row[0].partition()]}{row[0].offset()}" for row in rows]
+        asked: list[str | None] = [None] * len(rows)
+        requests, outbid = [], []
+        for number, ask in enumerate(result.requests):
+            if number < room.slots:
+                slot = self._quota.take_slot()
+            else:
+                least = self._quota.outbid(now)
+                slot, outbid = least.slot, [least.request_id]
+                outbox.count("released_requests", "outbid")
+            requests.append(self._ask(batch, result, ask, refs[ask.row], slot, outbox, now))
+            asked[ask.row] = requests[-1].request_id
+        entries = list(map(journal.Asked, journal.split(requests)))
+        if outbid:
+            entries[-1].outbid = outbid
+        outbox.entries += entries
+        self._propose(batch, result, asked, outbox, now, lagging or self._state.trainer.lagging)
 
-        requests = []
-        for ask in result.requests:
-            request = self._ask(batch, ask, labels[ask.row], clusters[ask.row], outbox, now)
-            asked[ask.row] = request.request_id
-            requests.append(request)
-        outbox.entries.extend(map(journal.Asked, journal.split(requests)))
-        for sighting in result.sightings:
-            rows = _fitting(batch, sighting.rows)
-            examples = [_example(batch.rows[row][1], asked[row]) for row in rows]
-            seen = [batch.vectors[row] for row in rows]
-            outbox.entries.append(
-                journal.Sighted(int(sighting.cluster), int(sighting.size), seen, examples, now)
-            )
-        if len(result.self_labelled) and not lagging and now >= self._self_taught_until:
-            rows = _fitting(batch, result.self_labelled.tolist())
-            self._self_taught_until = now + len(rows) / self._self_taught_rate
-            outbox.entries.append(
-                journal.SelfTaught(
-                    [labels[row] for row in rows], [batch.vectors[row] for row in rows]
-                )
-            )
-
-        outbox.count("records", amount=len(labels))
-        outbox.count("novel_records", amount=int(result.novel.sum()))
+        outbox.count("records", amount=len(rows))
+        for name, mask in (("novel", result.novel), ("sure", result.sure), ("junk", result.junk)):
+            outbox.count(f"{name}_records", amount=int(np.count_nonzero(mask)))
         predictions = map(
             Prediction,
-            [row[1].id for row in batch.rows],
-            labels,
+            [row[1].id for row in rows],
+            result.label.tolist(),
             _rounded(result.confidence),
             result.novel.tolist(),
             _rounded(result.novelty),
-            clusters,
+            _clusters(result),
             asked,
-            [state.ledger.model_version] * len(labels),
+            itertools.repeat(model.version),
+            result.sure.tolist(),
+            result.junk.tolist(),
+            refs,
         )
-        return zip(batch.rows, map(self._format.encode, predictions), strict=True)
-
-    def _judge(self, batch: Batch) -> Judgement:
-        self._seen += len(batch.rows)
-        affordable = max(self._advance, int(self._settings.label_budget * self._seen)) - self._asked
-        free = self._slots.free(self._state)
-        for_any = min(affordable, max(0, free - self._slots.novel_only))
-        allowed = min(affordable, free)
-        result = self._state.learner.judge(batch.matrix, allowed, allowed - for_any)
-        self._asked += len(result.requests)
-        return result
+        return zip(rows, map(self._reader.format.encode, predictions), strict=True)
 
     def _ask(
         self,
-        batch: Batch,
+        batch: Admitted,
+        result: Judgement,
         ask: Request,
-        predicted: str | None,
-        cluster: int | None,
+        ref: str,
+        slot: int,
         outbox: Outbox,
         now: float,
-    ) -> journal.Request:
-        settings = self._settings
-        feature, vector = batch.rows[ask.row][1], batch.vectors[ask.row]
-        assert feature.id is not None
-        now_ms = int(now * 1000)
-        request = journal.Request(
-            request_id=request_ids.new(settings.name, now_ms),
-            id=feature.id,
-            vector=vector,
+    ) -> OpenRequest:
+        settings, item, now_ms = self._settings, batch.rows[ask.row][1], int(now * 1000)
+        assert item.id is not None
+        request = OpenRequest(
+            request_id=keys.request_id(settings.name, now_ms, keys.key_of_ref(ref)),
+            id=item.id,
+            vector=batch.vectors[ask.row],
+            content=kept_content(item.record, item.meta, self._state.learner.encoder, settings),
+            encoding=self._state.encoding,
             reason=ask.reason,
-            predicted=predicted,
-            cluster=cluster,
-            slot=self._slots.take(self._state),
+            predicted=result.label[ask.row],
+            cluster=int(result.cluster[ask.row]) or None,
+            slot=slot,
             asked_at=now,
             expires_at=now + settings.request_ttl_seconds,
+            value=float(ask.value),
+            turn=self._quota.take_turn(now),
         )
         message = LabelRequest(
             request_id=request.request_id,
-            id=feature.id,
+            id=item.id,
             reason=ask.reason,
             candidates=[Candidate(label, round(float(p), _DIGITS)) for label, p in ask.candidates],
-            cluster=cluster,
-            meta=feature.meta,
-            vector=self._as_sent(feature),
+            cluster=request.cluster,
+            meta=item.meta,
+            vector=self._as_sent(item),
             expires_at=request.expires_at,
+            record=item.record,
+            ref=ref,
         )
         outbox.publish(settings.topics.label_requests, request.request_id.encode(), message, now_ms)
         outbox.count("label_requests", ask.reason)
         return request
 
-    def _as_sent(self, feature: Feature) -> WireVector:
-        if self._format is JSON and isinstance(feature.vector, bytes):
-            values: list[float] = np.frombuffer(feature.vector, "<f4").tolist()
+    def _as_sent(self, item: Input) -> WireVector:
+        if self._settings.format == "json" and isinstance(item.vector, bytes):
+            values: list[float] = np.frombuffer(item.vector, "<f4").tolist()
             return values
-        return feature.vector
+        return item.vector
+
+    def _propose(
+        self,
+        batch: Admitted,
+        result: Judgement,
+        asked: list[str | None],
+        outbox: Outbox,
+        now: float,
+        lagging: bool,
+    ) -> None:
+        encoding = self._state.encoding
+        if wanted := result.sampled.tolist():
+            allowed = 0 if lagging else self._samples.take(len(wanted), now)
+            # Evenly spaced, as a batch holds one partition after another.
+            rows = [wanted[number * len(wanted) // allowed] for number in range(allowed)]
+            while rows:
+                run = _fitting(batch, rows, len(rows))
+                outbox.entries.append(journal.Sampled([batch.vectors[r] for r in run], encoding))
+                rows = rows[len(run) :]
+            outbox.count("samples", "sent", allowed)
+            outbox.count("samples", "shed", len(wanted) - allowed)
+        for sighting in result.sightings:
+            rows = _fitting(batch, sighting.rows, _MAX_PROPOSAL_ROWS)
+            examples = [_example(batch.rows[row][1], asked[row]) for row in rows]
+            seen = [batch.vectors[row] for row in rows]
+            cluster, size = int(sighting.cluster), int(sighting.size)
+            outbox.entries.append(journal.Sighted(cluster, size, seen, examples, now, encoding))
+        if len(result.self_labelled) and not lagging:
+            allowed = self._self_taught.take(len(result.self_labelled), now)
+            if rows := _fitting(batch, result.self_labelled.tolist(), allowed):
+                labels, seen = result.label[rows].tolist(), [batch.vectors[row] for row in rows]
+                outbox.entries.append(journal.SelfTaught(labels, seen, encoding))
 
 
 def _rounded(shares: Any) -> list[float]:
@@ -159,19 +191,25 @@ def _rounded(shares: Any) -> list[float]:
     return rounded
 
 
-def _fitting(batch: Batch, rows: list[int]) -> list[int]:
-    """As many of the first rows as fit one journal entry."""
-    rows = rows[:_MAX_PROPOSAL_ROWS]
+def _clusters(result: Judgement) -> Iterable[int | None]:
+    if not result.cluster.any():
+        return itertools.repeat(None)
+    return [cluster or None for cluster in result.cluster.tolist()]
+
+
+def _fitting(batch: Admitted, rows: list[int], most: int) -> list[int]:
+    """As many of the first rows as fit one journal entry, and one in any case."""
+    rows = rows[:most]
     sizes = np.cumsum([vectors.size(batch.vectors[row]) for row in rows])
-    return rows[: np.searchsorted(sizes, _MAX_PROPOSAL_BYTES)]
+    return rows[: max(1, int(np.searchsorted(sizes, _MAX_PROPOSAL_BYTES)))]
 
 
-def _example(feature: Feature, request_id: str | None) -> Example:
+def _example(item: Input, request_id: str | None) -> Example:
     """An event keeps only a small meta, as plain data that either format can carry."""
     try:
-        text = JSON.encode(feature.meta)
+        text = JSON.encode(item.meta)
         meta = msgspec.json.decode(text) if len(text) <= _MAX_EXAMPLE_META_BYTES else None
         MSGPACK.encode(meta)
     except (TypeError, ValueError, OverflowError):
         meta = None
-    return Example(feature.id, request_id, meta)
+    return Example(item.id, request_id, meta)

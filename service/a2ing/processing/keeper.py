@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from a2ing.processing.records import Outbox
 from a2ing.settings import Settings
 from a2ing.state import journal
+from a2ing.state.requests import RequestQuota
 from a2ing.state.shared import SharedState
-from a2ing.state.slots import Slots
 
 # Asking goes on while at least one request in this many is answered.
 _RELEASES_PER_ANSWER = 20
@@ -21,10 +21,11 @@ _MAX_PER_ENTRY = 1000
 class Keeper:
     """Call it only when this worker's earlier duties are applied, or it would repeat them."""
 
-    def __init__(self, settings: Settings, state: SharedState, slots: Slots) -> None:
+    def __init__(self, settings: Settings, state: SharedState, quota: RequestQuota) -> None:
         self._settings = settings
         self._state = state
-        self._slots = slots
+        self._requests = state.ledger.requests
+        self._quota = quota
         self._passed_over_at: dict[str, float] = {}
         self._releases_earned = 0
         self._next_sweep = 0.0
@@ -35,13 +36,13 @@ class Keeper:
             self._note_passed_over(set(answered), now)
         if now >= self._next_sweep:
             self._next_sweep = now + _SWEEP_SECONDS
-            pending = self._state.ledger.pending
+            pending = self._requests.open
             expired = [key for key, request in pending.items() if request.expires_at <= now]
             self._release(expired, "expired", outbox)
             self._release(self._ignored({*answered, *expired}, now), "ignored", outbox)
 
     def _announce(self, outbox: Outbox) -> None:
-        events = list(itertools.islice(self._state.ledger.unannounced.values(), _MAX_PER_ENTRY))
+        events = self._state.unannounced[:_MAX_PER_ENTRY]
         for event in events:
             outbox.publish(self._settings.topics.events, event.event_id.encode(), event)
             outbox.count("events", event.type)
@@ -52,19 +53,19 @@ class Keeper:
         """A request is passed over when one made after it is answered."""
         earned = self._releases_earned + _RELEASES_PER_ANSWER * len(answered)
         self._releases_earned = min(earned, self._settings.max_pending)
-        newest_first = reversed(self._state.ledger.pending)
+        newest_first = reversed(self._requests.open)
         for key in itertools.dropwhile(lambda key: key not in answered, newest_first):
             self._passed_over_at.setdefault(key, now)
 
     def _ignored(self, closing: set[str], now: float) -> list[str]:
-        pending, in_use = self._state.ledger.pending, self._state.pending_by_slot.copy()
+        pending, in_use = self._requests.open, self._requests.in_slot.copy()
         self._passed_over_at = {
             key: self._passed_over_at[key] for key in pending if key in self._passed_over_at
         }
         ignored = []
         for key, since in self._passed_over_at.items():
             slot = pending[key].slot
-            scarce = in_use[slot] > _SCARCE_ABOVE * self._slots.share(slot)
+            scarce = in_use[slot] > _SCARCE_ABOVE * self._quota.share(slot)
             due = now - since >= _GRACE_SECONDS and key not in closing
             if scarce and due and self._releases_earned > 0:
                 self._releases_earned -= 1

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
 from a2ing.errors import UserError
-from a2ing.messages.formats import FORMATS, Header
+from a2ing.messages.formats import Header, format_for
 from a2ing.messages.schemas import DeadLetter, Origin
 from a2ing.settings import Settings
 from a2ing.state.journal import Entry
 
 # What is left of Kafka's default message size beside the error, the origin and the key.
-_DEAD_LETTER_ROOM = {"msgpack": 990_000, "json": 990_000 * 3 // 4}
+_DEAD_LETTER_ROOM = 990_000
 _MAX_ERROR_LENGTH = 1000
 _MAX_KEPT_KEY_BYTES = 1024
 
@@ -23,6 +23,7 @@ class Record(Protocol):
     def key(self) -> Any: ...
     def value(self) -> Any: ...
     def headers(self) -> Any: ...
+    def timestamp(self) -> tuple[int, int]: ...
 
 
 def headers_of(record: Record) -> list[Header] | None:
@@ -56,13 +57,19 @@ class Outbox:
     def publish(
         self, topic: str, key: bytes | None, message: object, timestamp_ms: int = 0
     ) -> None:
-        format = FORMATS[self.settings.format]
+        format = format_for(self.settings)
         value = format.encode(message)
         self.messages.append(Outgoing(topic, key, value, [format.header], timestamp_ms))
 
-    def refuse(self, record: Record, source: str, error: object) -> None:
+    def extend(self, other: "Outbox") -> None:
+        self.messages += other.messages
+        self.entries += other.entries
+        self.counts.update(other.counts)
+
+    def refuse(self, record: Record, source: str, error: object) -> str:
+        """Write a dead letter, and return its text."""
         value, key = record.value(), record.key()
-        room = _DEAD_LETTER_ROOM[self.settings.format]
+        room = _DEAD_LETTER_ROOM * 3 // 4 if self.settings.format == "json" else _DEAD_LETTER_ROOM
         letter = DeadLetter(
             error=str(error)[:_MAX_ERROR_LENGTH].encode(errors="replace").decode(),
             origin=Origin(record.topic(), record.partition(), record.offset()),
@@ -72,3 +79,4 @@ class Outbox:
         kept_key = key if key and len(key) <= _MAX_KEPT_KEY_BYTES else None
         self.publish(self.settings.topics.dead_letters, kept_key, letter)
         self.count("dead_letters", source)
+        return letter.error

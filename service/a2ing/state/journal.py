@@ -1,87 +1,70 @@
 """The journal's entries: the only way in which the shared state changes.
 
-Tags and field names are part of the stored format.
+Tags and field names are part of the stored format. An entry's `encoding` names the encoder of its
+vectors, which a rebuild may have replaced while the entry was on its way.
 """
 
-from collections.abc import Iterator, Sequence
-from typing import Any, Protocol, TypeVar
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct
 
-from a2ing import storage
+from a2ing import migration, storage
 from a2ing.errors import UnreadableState
-from a2ing.messages import vectors
-from a2ing.messages.schemas import Example
+from a2ing.messages import schemas
 from a2ing.messages.vectors import Vector
+from a2ing.state.changes import Change, Skip
+from a2ing.state.examples import Example
 from a2ing.state.positions import Position
+from a2ing.state.requests import OpenRequest
 
-# An entry fits one Kafka message, and applying it does not hold up the loop for long.
-_MAX_ROWS = 100
-_MAX_BYTES = 500_000
-_ROW_OVERHEAD = 1024
-
-
-class Request(Struct):
-    """A question that was asked. `slot` is the feature partition whose share it uses."""
-
-    request_id: str
-    id: str | int
-    vector: Vector
-    reason: str
-    predicted: str | None
-    cluster: int | None
-    slot: int
-    asked_at: float
-    expires_at: float
-
-
-class Answer(Struct):
-    """A label with its vector. A later answer with the same key replaces it."""
-
-    key: int
-    label: str
-    vector: Vector
-    id: str | int | None = None
-    request_id: str | None = None
+# An entry fits one Kafka message.
+MAX_ENTRY_BYTES = 700_000
+_MAX_ROWS = 1000
+_ROW_OVERHEAD = 150
 
 
 class Founded(Struct, tag="founded"):
     """Pins the model's settings. Of several, the first wins."""
 
     settings: dict[str, Any]
+    format: int = storage.FORMAT_VERSION
 
 
 class Asked(Struct, tag="asked"):
-    requests: list[Request]
+    """`outbid` are the requests that gave up their slots to these."""
+
+    requests: list[OpenRequest]
+    outbid: list[str] = []
+
+
+class Sampled(Struct, tag="sampled"):
+    """Unlabelled records for the graph."""
+
+    vectors: list[Vector]
+    encoding: str = ""
 
 
 class Sighted(Struct, tag="sighted"):
     cluster: int
     records: int
     vectors: list[Vector]
-    examples: list[Example]
+    examples: list[schemas.Example]
     at: float
+    encoding: str = ""
 
 
 class SelfTaught(Struct, tag="self_taught"):
     labels: list[str]
     vectors: list[Vector]
+    encoding: str = ""
 
 
-class Taught(Struct, tag="taught"):
-    answers: list[Answer]
-    at: float
+class Labelled(Struct, tag="labelled"):
+    """What came of some messages of the labels topic, in their order."""
 
-
-class Retracted(Struct, tag="retracted"):
-    keys: list[int]
-    request_ids: list[str]
-
-
-class Renamed(Struct, tag="renamed"):
-    old: str
-    new: str
+    changes: list[Change]
 
 
 class Released(Struct, tag="released"):
@@ -127,11 +110,10 @@ class Replaced(Struct, tag="replaced"):
 Entry = (
     Founded
     | Asked
+    | Sampled
     | Sighted
     | SelfTaught
-    | Taught
-    | Retracted
-    | Renamed
+    | Labelled
     | Released
     | Announced
     | Consumed
@@ -157,28 +139,31 @@ def encode(entry: Struct) -> bytes:
 
 
 def decode(data: bytes | None) -> Entry:
-    entry: Entry = from_tree(storage.unpack(data or b""), Entry)
+    entry: Entry = from_tree(storage.unpack(data or b"", migration.journal_entry), Entry)
     return entry
 
 
-class _Row(Protocol):
-    @property
-    def vector(self) -> Vector: ...
+_Row = TypeVar("_Row", bound=Change | Example)
 
 
-_RowT = TypeVar("_RowT", bound=_Row)
-
-
-def split(rows: Sequence[_RowT]) -> Iterator[list[_RowT]]:
+def split(rows: Iterable[_Row]) -> Iterator[list[_Row]]:
     """Cut rows into runs that each fit one entry."""
-    run: list[_RowT] = []
+    run: list[_Row] = []
     used = 0
     for row in rows:
-        needed = vectors.size(row.vector) + _ROW_OVERHEAD
-        if run and (len(run) == _MAX_ROWS or used + needed > _MAX_BYTES):
+        needed = _size(row)
+        if run and (len(run) == _MAX_ROWS or used + needed > MAX_ENTRY_BYTES):
             yield run
             run, used = [], 0
         run.append(row)
         used += needed
     if run:
         yield run
+
+
+def _size(row: Change | Example) -> int:
+    """An upper bound, so that long ids and names count too."""
+    if isinstance(row, Skip):
+        return _size(row.example)
+    texts = sum(len(each.encode()) for each in msgspec.structs.astuple(row) if type(each) is str)
+    return _ROW_OVERHEAD + texts + (row.size if isinstance(row, Example) else 0)

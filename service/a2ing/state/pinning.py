@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from a2ing.encoders import format_fields, parse_fields
 from a2ing.learning import Learner
 
 
@@ -13,6 +14,8 @@ class Mismatch(NamedTuple):
 def mismatch(given: dict[str, Any], learner: Learner) -> Mismatch | None:
     pinned = learner.settings.keywords
     for name, wanted in given.items():
+        if name == "fields":
+            wanted = format_fields(parse_fields(wanted))
         if (found := pinned.get(name, "no such option")) == wanted:
             continue
         if not hasattr(learner.settings, name):

@@ -1,62 +1,64 @@
-"""The state that all replicas share: a deterministic function of the journal."""
+"""The state that all replicas share: a deterministic function of the journal.
 
-import hashlib
-from collections import Counter
-from collections.abc import Callable, Iterable
+An entry changes the ledger at once, and the model when the trainer gets to it.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import structlog
-from msgspec import Struct, field
+from msgspec import structs
 
-from a2ing import storage
+from a2ing import migration, storage
 from a2ing.errors import UnreadableState, UserError
-from a2ing.learning import Learner
-from a2ing.messages import vectors
-from a2ing.messages.schemas import Event, Example
-from a2ing.messages.vectors import Matrix, Vector
-from a2ing.state import journal, positions
-from a2ing.state.journal import Answer, Entry, Request
-from a2ing.state.positions import Position
-
-_EXAMPLES_PER_EVENT = 5
+from a2ing.learning import JUNK, Learner
+from a2ing.messages import schemas
+from a2ing.messages.schemas import Event
+from a2ing.messages.vectors import Matrix
+from a2ing.state import journal
+from a2ing.state.changes import Answer, Change, Correction, Refusal, Renamed, Retraction, Skip
+from a2ing.state.examples import Example, encoded_for, encoding_of, matrix_of
+from a2ing.state.label_index import LabelIndex
+from a2ing.state.ledger import Ledger
+from a2ing.state.model import Lesson, Model, ModelView, NewClass
+from a2ing.state.trainer import Step, ThreadedTrainer, Trainer
+from a2ing.storage import Buffer
 
 log = structlog.get_logger()
 
 
-class Ledger(Struct):
-    """What the service keeps beside the model. Positions are journal offsets to read next."""
-
-    generation: int = 0
-    position: int = 0
-    model_version: int = 0
-    changed_at: int = 0
-    retracted_at: int = 0
-    requests_made: int = 0
-    labels_learned: int = 0
-    pending: dict[str, Request] = field(default_factory=dict)
-    unannounced: dict[str, Event] = field(default_factory=dict)
-    inputs: dict[str, Position] = field(default_factory=dict)
-    checkpoint: journal.Checkpointed | None = None
-
-
 class SharedState:
-    def __init__(self, learner: Learner, ledger: Ledger) -> None:
+    """After `train_in_background`, only the learner's reading of a snapshot is for the caller."""
+
+    def __init__(
+        self, learner: Learner, ledger: Ledger, unannounced: dict[str, Event] | None = None
+    ) -> None:
         if learner.settings.dimension is None:
             raise UnreadableState("the model has no dimension")
         self.dimension: int = learner.settings.dimension
+        self.encoding = encoding_of(learner)
         self.learner = learner
         self.ledger = ledger
-        self.pending_by_slot = Counter(request.slot for request in ledger.pending.values())
+        self.trainer = Trainer()
+        self._model = Model(learner, unannounced or {}, ledger.position, ledger.model_version)
+        self._announced_at = 0
 
-    def pack(self) -> bytes:
-        ledger = journal.to_tree(self.ledger)
-        return storage.pack({"model": self.learner.model_state(), "ledger": ledger})
+    def train_in_background(self) -> None:
+        if not isinstance(self.trainer, ThreadedTrainer):
+            self._model.current_view()
+            self.trainer = ThreadedTrainer(self._model.publish, self.trainer.busy_seconds)
 
-    @classmethod
-    def unpack(cls, data: bytes, open_model: Callable[[Any], Learner]) -> "SharedState":
-        tree = storage.unpack(data)
-        ledger = journal.from_tree(tree.get("ledger"), Ledger)
-        return cls(open_model(tree.get("model")), ledger)
+    @property
+    def model(self) -> ModelView:
+        in_background = isinstance(self.trainer, ThreadedTrainer)
+        return (in_background and self._model.view) or self._model.current_view()
+
+    @property
+    def unannounced(self) -> tuple[Event, ...]:
+        """No events while the trainer has yet to hear that some were announced."""
+        view = self.model
+        return view.unannounced if view.position >= self._announced_at else ()
 
     @property
     def unsaved(self) -> bool:
@@ -68,9 +70,36 @@ class SharedState:
             or saved.kept_from < self.ledger.retracted_at
         )
 
-    def apply(self, entry: Entry, offset: int) -> None:
-        ledger, learner = self.ledger, self.learner
-        ledger.position = offset + 1
+    def vectors_of(self, examples: Sequence[Example]) -> Matrix:
+        """One row each. It is zeros for a record from before a rebuild that cannot be encoded."""
+        zeros = Example(vector=(b"", b""))
+        encoded = encoded_for(self.learner, examples)
+        rows = [zeros if isinstance(each, UserError) else each for each in encoded]
+        return matrix_of(rows, self.learner)
+
+    def save(self, receive: Callable[[list[Buffer]], None]) -> None:
+        """Have the trainer pass on the state as it is now. The parts are valid only in the call."""
+        tree = self.ledger.tree()
+
+        def pack() -> None:
+            events = journal.to_tree(self._model.unannounced)
+            model = self.learner.model_state()
+            receive(storage.pack_parts(tree | {"events": events, "model": model}))
+
+        self.trainer.submit(pack)
+
+    @classmethod
+    def load(cls, parts: Sequence[Buffer], open_model: Callable[[Any], Learner]) -> "SharedState":
+        tree = storage.unpack_parts(parts, migration.checkpoint)
+        ledger, learner = Ledger.from_tree(tree), open_model(tree.get("model"))
+        if ledger.format == 1:
+            ledger.labels = LabelIndex(learner.labels())
+        return cls(learner, ledger, journal.from_tree(tree.get("events"), dict[str, Event]))
+
+    def apply(self, entry: journal.Entry, offset: int) -> None:
+        ledger, model = self.ledger, self._model
+        ledger.position = position = offset + 1
+        steps: list[Step] = []
         match entry:
             case journal.Founded() | journal.Snapshot():
                 return
@@ -78,109 +107,112 @@ class SharedState:
                 if entry.generation == ledger.generation:
                     ledger.checkpoint = entry
                 return
-            case journal.Consumed(role, position):
-                positions.advance(ledger.inputs, role, position)
-            case journal.Asked(requests):
-                self._open(requests)
+            case journal.Consumed(role, read):
+                ledger.note_consumed(role, read)
+            case journal.Asked(requests, outbid):
+                steps.append(partial(model.withdraw_asks, ledger.requests.release(outbid)))
+                ledger.requests.add(requests)
+                steps.append(partial(model.note_asks, requests))
             case journal.Released(request_ids):
-                self._withdraw(request_ids)
+                steps.append(partial(model.withdraw_asks, ledger.requests.release(request_ids)))
             case journal.Announced(event_ids):
-                for event_id in event_ids:
-                    ledger.unannounced.pop(event_id, None)
-            case journal.Sighted():
-                if learner.note_sighting(entry.cluster, self._matrix(entry.vectors)):
-                    self._note_event(
-                        "class_suspected",
-                        entry.at,
-                        None,
-                        entry.cluster,
-                        entry.records,
-                        entry.examples,
-                    )
-            case journal.SelfTaught():
-                learner.self_teach(self._matrix(entry.vectors), entry.labels)
-            case journal.Taught(answers, at):
-                self._teach(answers, at)
-            case journal.Retracted(keys, request_ids):
-                self._withdraw(request_ids)
-                learner.retract(keys)
-                ledger.retracted_at = ledger.position
-            case journal.Renamed(old, new):
-                learner.rename(old, new)
+                self._announced_at = position
+                steps.append(partial(model.note_announced, event_ids))
+            case journal.Sampled() | journal.SelfTaught() | journal.Sighted():
+                if not isinstance(entry, journal.Sighted):
+                    ledger.model_version = position
+                steps.append(partial(model.note_proposal, entry, position))
+            case journal.Labelled(changes):
+                steps = self._change_labels(changes)
             case journal.Replaced():
-                ledger.retracted_at = ledger.position  # the old model's answers may be gone
-        ledger.changed_at = ledger.position
-        if isinstance(entry, _MODEL_CHANGES):
-            ledger.model_version = ledger.position
+                # The old model's labels may be gone, which counts as a retraction.
+                ledger.model_version = ledger.retracted_at = position
+        ledger.changed_at = position
+        if steps or ledger.model_version == position:
+            self.trainer.submit(partial(self._train, steps, position, ledger.model_version))
 
-    def _matrix(self, rows: list[Vector]) -> Matrix:
-        return vectors.stack(rows, self.dimension)
-
-    def _open(self, requests: list[Request]) -> None:
-        self.learner.note_asks(
-            self._matrix([request.vector for request in requests]),
-            [request.reason for request in requests],
-            [request.predicted for request in requests],
-        )
-        self.ledger.pending |= {request.request_id: request for request in requests}
-        self.pending_by_slot.update(request.slot for request in requests)
-        self.ledger.requests_made += len(requests)
-
-    def _close(self, request_ids: Iterable[str | None]) -> list[Request]:
-        pending = self.ledger.pending
-        closed = [pending.pop(key) for key in request_ids if key is not None and key in pending]
-        self.pending_by_slot.subtract(request.slot for request in closed)
-        return closed
-
-    def _withdraw(self, request_ids: list[str]) -> None:
-        if closed := self._close(request_ids):
-            self.learner.withdraw_asks(self._matrix([request.vector for request in closed]))
-
-    def _teach(self, answers: list[Answer], at: float) -> None:
-        closed = self._close(answer.request_id for answer in answers)
-        clusters: dict[str | None, int | None] = {ask.request_id: ask.cluster for ask in closed}
-        known = set(self.learner.classes)
+    def _train(self, steps: list[Step], position: int, version: int) -> None:
         try:
-            teach(self.learner, answers)
+            for step in steps:
+                step()
+        except ValueError as error:
+            raise UnlearnableEntry(position - 1, error) from error
+        self._model.position, self._model.version = position, version
+
+    def _change_labels(self, changes: list[Change]) -> list[Step]:
+        ledger = self.ledger
+        lessons = [Lesson()]
+        steps: list[Step] = [partial(self._model.learn, lessons[-1], ledger.position)]
+        for change in changes:
+            match change:
+                case Answer() | Correction():
+                    self._set_label(change, lessons[-1])
+                case Retraction(key):
+                    self._retract(key, lessons[-1])
+                case Skip(key, example):
+                    ledger.requests.close(key)
+                    lessons[-1].skipped.append(example)
+                case Renamed(old, new):
+                    ledger.labels.rename(old, new)
+                    lessons.append(Lesson())
+                    steps.append(partial(self.learner.rename, old, new))
+                    steps.append(partial(self._model.learn, lessons[-1], ledger.position))
+                case Refusal():
+                    ledger.note_refusal(change)
+        if len(lessons) > 1 or lessons[0].changes_model:
+            ledger.model_version = ledger.position
+        return steps
+
+    def _set_label(self, change: Answer | Correction, lesson: Lesson) -> None:
+        labels, key, label = self.ledger.labels, change.key, change.label
+        request, old = self.ledger.requests.close(key), labels.get(key)
+        if request and not isinstance(change, Answer):
+            lesson.withdrawn.append(request)
+        if isinstance(change, Correction) and old in (None, label):
+            return
+        try:
+            labels.check_room(key, label, self.learner)
         except UserError as error:
-            # Two owners of label partitions each admitted a last class. Every replica skips
-            # the same answers, and the archive keeps them.
-            log.error("answers that name new classes were not learned", cause=str(error))
-            teach(self.learner, [answer for answer in answers if answer.label in known])
-        self.ledger.labels_learned += len(answers)
-        for label in sorted(self.learner.classes.keys() - known):
-            firsts = [answer for answer in answers if answer.label == label]
-            examples = [Example(answer.id, answer.request_id) for answer in firsts]
-            cluster = clusters.get(firsts[0].request_id)
-            self._note_event("class_learned", at, label, cluster, len(firsts), examples)
+            # Two owners of label partitions each admitted a last one. Every replica passes over
+            # the same labels, and the store keeps them.
+            log.error("a label was not learned", cause=str(error))
+            return
+        if label != JUNK and not labels.has_class(label):
+            lesson.new_classes[label] = NewClass(
+                change.at, request.cluster if request else None, []
+            )
+        labels.set(key, label)
+        example = schemas.Example(None)
+        if isinstance(change, Answer):
+            example = schemas.Example(change.id, change.request_id)
+            lesson.answers[key] = change
+            if change.request_id and not request:
+                lesson.late.append(change)
+        elif key in lesson.answers:
+            lesson.answers[key] = structs.replace(lesson.answers[key], label=label)
+        else:
+            lesson.corrected[key] = label
+        if label in lesson.new_classes:
+            lesson.new_classes[label].examples.append(example)
 
-    def _note_event(
-        self,
-        kind: Any,
-        at: float,
-        label: str | None,
-        cluster: int | None,
-        records: int,
-        examples: list[Example],
-    ) -> None:
-        identity = f"{self.ledger.position}/{at}/{label}".encode()
-        event_id = hashlib.blake2b(identity, digest_size=12).hexdigest()
-        shown = examples[:_EXAMPLES_PER_EVENT]
-        self.ledger.unannounced[event_id] = Event(
-            event_id, kind, at, label, cluster, records, shown
-        )
+    def _retract(self, key: int, lesson: Lesson) -> None:
+        ledger = self.ledger
+        if request := ledger.requests.close(key):
+            lesson.withdrawn.append(request)
+        if ledger.labels.get(key) is None:
+            return
+        ledger.labels.set(key, None)
+        ledger.retracted_at = ledger.position
+        lesson.corrected.pop(key, None)
+        lesson.retracted.append(key)
+        if answer := lesson.answers.pop(key, None):
+            lesson.late = [each for each in lesson.late if each.request_id != answer.request_id]
+            lesson.withdrawn.append(answer)
 
 
-_MODEL_CHANGES = (
-    journal.SelfTaught,
-    journal.Taught,
-    journal.Retracted,
-    journal.Renamed,
-    journal.Replaced,
-)
+class UnlearnableEntry(UnreadableState):
+    """The learner refused a journal entry, which may be some entries behind the ledger."""
 
-
-def teach(learner: Learner, answers: list[Answer]) -> None:
-    assert learner.settings.dimension is not None
-    matrix = vectors.stack([answer.vector for answer in answers], learner.settings.dimension)
-    learner.teach(matrix, [answer.label for answer in answers], [answer.key for answer in answers])
+    def __init__(self, offset: int, cause: Exception) -> None:
+        super().__init__(str(cause))
+        self.offset = offset

@@ -16,9 +16,9 @@ from a2ing.worker.health import Health
 from a2ing.worker.monitor import StateGauges
 from a2ing.worker.processors import Processors
 from a2ing.worker.progress import Progress
+from a2ing.worker.record_finder import RecordFinder
 from a2ing.worker.recreated import JOURNALLED_ROLES, TopicWatch
 from a2ing.worker.replica import Replica
-from a2ing.worker.request_finder import RequestFinder
 from a2ing.worker.waiting_labels import WaitingLabels
 
 _JOURNAL_SLICE_SECONDS = 0.05
@@ -32,7 +32,7 @@ class Loop:
         clients: Clients,
         inputs: Inputs,
         replica: Replica,
-        finder: RequestFinder,
+        finder: RecordFinder,
         topics: TopicWatch,
         metrics: Metrics,
         health: Health,
@@ -65,8 +65,9 @@ class Loop:
         ):
             self._begin_assignment()
         assert self._state is not None
+        trained_position = replica.trained_position  # first, so that no gauge is older than it
         self._gauges.refresh(self._state)
-        metrics.journal_position.set(replica.trained_position)
+        metrics.journal_position.set(trained_position)
         assignment, waiting = self._assignment, self._waiting_labels
         self.holding = bool(
             assignment and (assignment.processors.lacks_labels or (waiting and waiting.remain()))

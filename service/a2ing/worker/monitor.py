@@ -16,6 +16,7 @@ from a2ing.kafka.reader import Reader
 from a2ing.kafka.replication import copies_of_model
 from a2ing.kafka.workarounds.hanging_transactions import open_transactions
 from a2ing.metrics import Metrics
+from a2ing.state.model import ModelView
 from a2ing.state.positions import Position
 from a2ing.state.shared import SharedState
 from a2ing.worker.health import Health
@@ -28,11 +29,12 @@ log = structlog.get_logger()
 
 
 class StateGauges:
-    """Runs in the service loop, the only thread that may read the model."""
+    """Runs in the service loop, the only thread that may read the ledger."""
 
     def __init__(self, metrics: Metrics) -> None:
         self._metrics = metrics
         self._shown_position = -1
+        self._shown_model: ModelView | None = None
         self._shown_at = -math.inf
         self._unsaved_since = math.inf
         self._saved_at = math.nan
@@ -40,19 +42,28 @@ class StateGauges:
         metrics.unsaved_age.set_function(lambda: max(0, time.time() - self._unsaved_since))
 
     def refresh(self, state: SharedState) -> None:
-        ledger, learner, metrics, now = state.ledger, state.learner, self._metrics, time.time()
-        if ledger.position == self._shown_position and now - self._shown_at < _REFRESH_SECONDS:
+        ledger, model, metrics, now = state.ledger, state.model, self._metrics, time.time()
+        unchanged = ledger.position == self._shown_position and model is self._shown_model
+        if unchanged and now - self._shown_at < _REFRESH_SECONDS:
             return
-        self._shown_position, self._shown_at = ledger.position, now
-        oldest = next(iter(ledger.pending.values()), None)
+        self._shown_position, self._shown_model, self._shown_at = ledger.position, model, now
+        oldest = next(iter(ledger.requests.open.values()), None)
         metrics.oldest_pending.set(now - oldest.asked_at if oldest else 0)
-        metrics.pending.set(len(ledger.pending))
-        metrics.model_version.set(ledger.model_version)
-        metrics.nodes.set(learner.node_count)
-        metrics.classes.set(len(learner.classes))
-        metrics.radius.set(learner.radius)
-        accuracy = learner.live_accuracy
-        metrics.live_accuracy.set(math.nan if accuracy is None else accuracy)
+        metrics.pending.set(len(ledger.requests.open))
+        metrics.model_version.set(model.version)
+        metrics.nodes.set(model.nodes)
+        metrics.classes.set(len(model.classes))
+        metrics.radius.set(model.radius)
+        report = model.report
+        for gauge, share in (
+            (metrics.live_accuracy, model.live_accuracy),
+            (metrics.accuracy, report and report.accuracy),
+            (metrics.accuracy_low, report and report.low),
+            (metrics.accuracy_high, report and report.high),
+            (metrics.sure_share, report and report.sure_share),
+            (metrics.sure_accuracy, report and report.sure_accuracy),
+        ):
+            gauge.set(math.nan if share is None else share)
         if (saved := ledger.checkpoint) and saved.at != self._saved_at:
             self._saved_at, self._unsaved_since = saved.at, math.inf
             metrics.checkpoint_size.set(saved.size)

@@ -3,6 +3,8 @@
 import time
 import uuid
 from collections.abc import Iterable, Sequence
+from concurrent import futures
+from functools import partial
 
 from confluent_kafka import Message
 
@@ -15,37 +17,48 @@ from a2ing.processing.keeper import Keeper
 from a2ing.processing.labels import LabelProcessor
 from a2ing.processing.records import Outbox, Outgoing
 from a2ing.state import journal
+from a2ing.state.keys import Refs
+from a2ing.state.requests import RequestQuota
 from a2ing.state.shared import SharedState
-from a2ing.state.slots import Slots
-from a2ing.worker.request_finder import RequestFinder
+from a2ing.worker.record_finder import RecordFinder
 
-_LABELS_PER_CYCLE = 1000
-_PROPOSALS = (journal.Asked, journal.Sighted, journal.SelfTaught, journal.Consumed)
+_LABELS_PER_BATCH = 1000
+_SENTENCES_PER_BATCH = 64  # a stopping worker waits for the batch that is being embedded
+_CHEAP_ENCODERS = ("vector", "words", "fields")
+# A few answers are ready by then, and need not wait for the next transaction.
+_LABEL_WAIT_SECONDS = 0.003
+_CHECKED_AGAINST_STATE = (journal.Labelled, journal.Released, journal.Announced)
 
 
 class Processors:
     def __init__(
-        self, clients: Clients, inputs: Inputs, state: SharedState, finder: RequestFinder
+        self, clients: Clients, inputs: Inputs, state: SharedState, finder: RecordFinder
     ) -> None:
         self._settings = settings = clients.settings
         self._inputs = inputs
         self._state = state
         self._finder = finder
-        total = len(partitions_of(clients, settings.topics.features))
-        self._slots = Slots(settings.max_pending, inputs.features.positions, total)
-        self._features = FeatureProcessor(settings, state, self._slots)
-        self._labels = LabelProcessor(settings, state, finder.find)
-        self._keeper = Keeper(settings, state, self._slots) if inputs.is_keeper else None
+        self._quota = quota = RequestQuota(
+            state.ledger.requests,
+            settings.max_pending,
+            settings.labels_per_day,
+            inputs.features.positions,
+            len(partitions_of(clients, settings.topics.features)),
+        )
+        refs = Refs(settings.name, inputs.topic_ids["features"])
+        self._features = FeatureProcessor(settings, state, quota, refs)
+        self._labels = LabelProcessor(settings, state, refs, finder, inputs.topic_ids["labels"])
+        self._keeper = Keeper(settings, state, quota) if inputs.is_keeper else None
+        is_cheap = state.learner.settings.encoder in _CHEAP_ENCODERS
+        self._batch_size = _LABELS_PER_BATCH if is_cheap else _SENTENCES_PER_BATCH
+        self._batch: futures.Future[tuple[Outbox, list[str]]] | None = None
         self._unapplied: dict[bytes, journal.Entry] = {}
+        # The next offsets whose labels are in no outbox yet.
+        self.label_positions = inputs.labels.positions
 
     @property
     def lacks_labels(self) -> bool:
-        return self._state.ledger.labels_learned < self._settings.min_labels
-
-    @property
-    def label_positions(self) -> dict[int, int]:
-        """The next offsets whose labels are in no outbox yet."""
-        return self._inputs.labels.positions
+        return self._state.model.labels < self._settings.min_labels
 
     def begin(self) -> Outbox:
         self._mark = self._state.learner.mark()
@@ -56,12 +69,26 @@ class Processors:
         self._state.learner.rollback(self._mark)
 
     def take_labels(self, outbox: Outbox) -> None:
-        # Waiting for the last batch to be applied keeps checks true and the journal's lag short.
-        if all(isinstance(entry, _PROPOSALS) for entry in self._unapplied.values()):
-            records = self._inputs.labels.read(_LABELS_PER_CYCLE, 0)
-            answered = self._labels.process(records, outbox, time.time()) if records else []
-            if self._keeper:
-                self._keeper.work(answered, outbox, time.time())
+        """A batch is prepared beside the loop, and joins the first transaction that follows."""
+        # Waiting for the last changes to be applied keeps checks true and the journal's lag short.
+        if any(isinstance(entry, _CHECKED_AGAINST_STATE) for entry in self._unapplied.values()):
+            return
+        if not self._batch and (records := self._inputs.labels.read(self._batch_size, 0)):
+            self._batch = self._finder.submit(partial(self._prepare, records))
+            futures.wait([self._batch], _LABEL_WAIT_SECONDS)
+        answered: list[str] = []
+        if self._batch and self._batch.done():
+            prepared, answered = self._batch.result()
+            outbox.extend(prepared)
+            self._batch = None
+        if not self._batch:
+            self.label_positions = self._inputs.labels.positions
+        if self._keeper:
+            self._keeper.work(answered, outbox, time.time())
+
+    def _prepare(self, records: Sequence[Message]) -> tuple[Outbox, list[str]]:
+        outbox = Outbox(self._settings)
+        return outbox, self._labels.process(records, outbox, time.time())
 
     def predict(
         self, records: Sequence[Message], outbox: Outbox, lagging: bool
@@ -72,11 +99,9 @@ class Processors:
         """The outbox's entries, which are about to be committed."""
         entries = {uuid.uuid4().bytes: entry for entry in outbox.entries}
         self._unapplied |= entries
-        for entry in outbox.entries:
-            self._finder.note(entry)
         topic = self._settings.topics.journal
         return [Outgoing(topic, key, journal.encode(each)) for key, each in entries.items()]
 
     def note_applied(self, record: Message) -> None:
         if isinstance(entry := self._unapplied.pop(record.key() or b"", None), journal.Asked):
-            self._slots.applied(entry.requests)
+            self._quota.note_applied(entry.requests, entry.outbid)

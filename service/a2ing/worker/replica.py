@@ -8,19 +8,21 @@ from typing import Any, Self
 
 from confluent_kafka import Message
 
-from a2ing.errors import UnknownFormatVersion, UnreadableState
+from a2ing.errors import UnknownFormatVersion, UnreadableState, UserError
 from a2ing.kafka.clients import Clients
 from a2ing.kafka.offsets import end_offsets, first_offsets
 from a2ing.kafka.reader import OffsetGone, Reader
 from a2ing.learning import Learner
 from a2ing.state import journal
-from a2ing.state.shared import Ledger, SharedState
+from a2ing.state.ledger import Ledger
+from a2ing.state.shared import SharedState, UnlearnableEntry
 from a2ing.worker import checkpoints
 
-# Told of each record, its entry and the seconds that applying it took.
+# Told of each record, its entry, and the seconds spent training since the last call.
 Listener = Callable[[Message, journal.Entry, float], None]
 
-_REMEDY = "Restore a backup with `a2ing import`, or run `a2ing rebuild` to learn from the archive"
+_REMEDY = "Restore a backup with `a2ing import`, or run `a2ing rebuild` to learn the stored labels"
+_TRAINER_WAIT_SECONDS = 0.005
 
 
 def _unrestorable(problem: str) -> UnreadableState:
@@ -28,21 +30,31 @@ def _unrestorable(problem: str) -> UnreadableState:
 
 
 class Replica:
-    """`state` is None until the deployment is founded, and a new object after each reload."""
+    """`state` is None until the deployment is founded, and a new object after each reload.
 
-    def __init__(self, clients: Clients, listener: Listener | None = None) -> None:
+    If `threaded`, a restored model goes on learning in a thread of its own.
+    """
+
+    def __init__(
+        self, clients: Clients, listener: Listener | None = None, threaded: bool = False
+    ) -> None:
         self.state: SharedState | None = None
         self._clients = clients
         self._listener = listener
+        self._threaded = threaded
         self.reader = Reader(clients, clients.settings.topics.journal)
         self._unapplied: deque[Message] = deque()
         self._stale = True
         self._sought_generation: int | None = None
+        self._trained_position = 0
+        self._reported_seconds = 0.0
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        if self.state:
+            self.state.trainer.close()
         self.reader.__exit__()
 
     @property
@@ -56,7 +68,11 @@ class Replica:
     @property
     def trained_position(self) -> int:
         """The model that judges has learned all that the journal holds before this offset."""
-        return self.position
+        state, position = self.state, self.position
+        if state and not state.trainer.finished:
+            position = max(self._trained_position, state.model.position)
+        self._trained_position = position
+        return position
 
     def reload_soon(self) -> None:
         self._stale = True
@@ -76,20 +92,35 @@ class Replica:
             except OffsetGone:  # the keeper truncated the journal or the checkpoints meanwhile
                 self._stale = True
             if not self._stale:
+                self._start_trainer()
                 return self.state
 
     def _apply_to(self, end: int | None, meanwhile: Callable[[], None]) -> None:
         ends = None if end is None else {0: end}
-        for record in self.reader.read_to_end(ends=ends, meanwhile=meanwhile):
+
+        def between_reads() -> None:
+            meanwhile()
+            while self._trainer_is_full():
+                self._clients.pulse()
+                meanwhile()
+                time.sleep(_TRAINER_WAIT_SECONDS)
+
+        for record in self.reader.read_to_end(ends=ends, meanwhile=between_reads):
             self._apply(record)
             if self._stale:
                 return
 
     def follow(self, seconds: float) -> bool:
-        """Apply what has arrived, for about `seconds` at most. Return whether more is waiting."""
+        """Apply what has arrived, for about `seconds` at most.
+
+        Return whether more could be applied at once, which it cannot while the trainer is behind.
+        """
         deadline = time.monotonic() + seconds
+        self._start_trainer()
         try:
             while not self._stale:
+                if self._trainer_is_full():
+                    return False
                 if not self._unapplied:
                     self._unapplied.extend(self.reader.read(50, 0))
                 if not self._unapplied or time.monotonic() >= deadline:
@@ -100,8 +131,25 @@ class Replica:
         self.catch_up()
         return False
 
+    def _start_trainer(self) -> None:
+        """Not during a restore, so that nothing is judged by a model that is still catching up."""
+        if self._threaded and self.state and not self._stale:
+            self.state.train_in_background()
+
+    def _trainer_is_full(self) -> bool:
+        if self.state is None:
+            return False
+        try:
+            self.state.trainer.check()
+        except UnlearnableEntry as error:
+            raise self._unappliable(error.offset, error) from error
+        return self.state.trainer.full
+
     def _load(self) -> None:
-        self.state = state = self._newest_state()
+        state = self._newest_state()
+        if self.state:
+            self.state.trainer.close()
+        self.state, self._trained_position, self._reported_seconds = state, 0, 0
         self._unapplied.clear()
         self.reader.start({0: state.ledger.position if state else 0})
         self._stale = False
@@ -111,7 +159,7 @@ class Replica:
         # Asked first: the keeper truncates only up to a checkpoint that it has already written.
         journal_start = first_offsets(clients, topics.journal, [0])[0]
         checkpoint = checkpoints.newest(clients)
-        position = checkpoint.manifest.position if checkpoint else 0
+        position = checkpoint[0].position if checkpoint else 0
         if journal_start > position:
             raise _unrestorable(
                 f"{topics.checkpoints} has no intact checkpoint that the journal follows"
@@ -123,18 +171,20 @@ class Replica:
         if checkpoint is None:
             return None
         try:
-            return SharedState.unpack(checkpoint.data, self._open_model)
+            return SharedState.load(checkpoint[1], self._open_model)
         except UnreadableState as error:
             raise _unrestorable(f"the newest checkpoint cannot be opened, as {error}") from error
 
     def _open_model(self, tree: Any) -> Learner:
         settings = self._clients.settings
-        # A seed of its own, or replicas would draw the same cluster ids.
+        # A seed of its own, or replicas would draw the same audits.
         seed = secrets.randbits(63)
-        return Learner.from_model_state(tree, settings.label_budget, seed, settings.buffer_size)
+        return Learner.from_model_state(
+            tree, settings.label_budget, seed, settings.buffer_size, settings.target_accuracy
+        )
 
     def _apply(self, record: Message) -> None:
-        offset, started = record.offset() or 0, time.perf_counter()
+        offset = record.offset() or 0
         try:
             entry = journal.decode(record.value())
             if isinstance(entry, journal.Replaced) and self._is_older_than(entry.generation):
@@ -146,12 +196,17 @@ class Replica:
         except UnknownFormatVersion:
             raise
         except ValueError as error:
-            self._stale = True  # or the next call would carry on behind the entry
-            raise UnreadableState(
-                f"cannot apply offset {offset} of {self.reader.topic}: {error}. {_REMEDY}"
-            ) from error
+            raise self._unappliable(offset, error) from error
         if self._listener:
-            self._listener(record, entry, time.perf_counter() - started)
+            busy_seconds = self.state.trainer.busy_seconds
+            self._listener(record, entry, busy_seconds - self._reported_seconds)
+            self._reported_seconds = busy_seconds
+
+    def _unappliable(self, offset: int, cause: Exception) -> UnreadableState:
+        self._stale = True  # or the next call would carry on behind the entry
+        return UnreadableState(
+            f"cannot apply offset {offset} of {self.reader.topic}: {cause}. {_REMEDY}"
+        )
 
     def _is_older_than(self, generation: int) -> bool:
         if self.state and self.state.ledger.generation >= generation:
@@ -166,4 +221,12 @@ class Replica:
     def _found(self, entry: journal.Entry) -> SharedState:
         if not isinstance(entry, journal.Founded):
             raise UnreadableState("there is no model for it to change")
-        return SharedState(self._open_model(Learner(**entry.settings).model_state()), Ledger())
+        learner = self._open_model(Learner(**entry.settings).model_state())
+        return SharedState(learner, Ledger(format=entry.format))
+
+
+def current_state(clients: Clients) -> SharedState:
+    with Replica(clients) as replica:
+        if (state := replica.catch_up()) is None:
+            raise UserError(f"{clients.settings.name!r} has no model yet; start `a2ing serve`")
+        return state

@@ -4,6 +4,7 @@ import time
 
 import structlog
 
+from a2ing import storage
 from a2ing.errors import UserError
 from a2ing.kafka.clients import Clients
 from a2ing.kafka.reader import Blocked, Reader
@@ -15,6 +16,7 @@ from a2ing.state import journal
 from a2ing.state.pinning import mismatch
 from a2ing.state.shared import SharedState
 from a2ing.worker.replica import Replica
+from a2ing.worker.transfer import upgrade
 
 log = structlog.get_logger()
 
@@ -23,6 +25,10 @@ def restore(clients: Clients, replica: Replica) -> SharedState:
     started = time.monotonic()
     try:
         state = replica.catch_up() or _found(clients, replica)
+        if state.ledger.format < storage.FORMAT_VERSION:
+            check_model_settings(clients.settings, state)  # while the old workers can still go on
+            upgrade(clients)
+            state = replica.catch_up() or state
     except Blocked:
         # Only a member can end a hanging transaction, and its assignment catches up first.
         if replica.state is None:
@@ -32,9 +38,9 @@ def restore(clients: Clients, replica: Replica) -> SharedState:
     log.info(
         "model restored",
         seconds=round(time.monotonic() - started, 2),
-        classes=len(state.learner.classes),
-        nodes=state.learner.node_count,
-        pending=len(state.ledger.pending),
+        classes=len(state.model.classes),
+        nodes=state.model.nodes,
+        pending=len(state.ledger.requests.open),
     )
     return state
 

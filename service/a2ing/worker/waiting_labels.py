@@ -21,7 +21,7 @@ class WaitingLabels:
         self._replica = replica
         self._ends = stable_offsets(clients, topic, partitions_of(clients, topic))
         self._journalled_by: int | None = None
-        has_model = replica.state and replica.state.learner.classes
+        has_model = replica.state and replica.state.model.classes
         self._deadline = time.monotonic() + _PATIENCE_SECONDS if has_model else math.inf
 
     def remain(self) -> bool:

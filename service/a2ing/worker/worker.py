@@ -21,9 +21,9 @@ from a2ing.worker import monitor, startup
 from a2ing.worker.checkpointer import Checkpointer
 from a2ing.worker.health import Health
 from a2ing.worker.loop import Loop
+from a2ing.worker.record_finder import RecordFinder
 from a2ing.worker.recreated import TopicWatch
 from a2ing.worker.replica import Replica
-from a2ing.worker.request_finder import RequestFinder
 
 _RETRY_SECONDS = 0.25
 _UNAVAILABLE_RETRY_SECONDS = 2
@@ -64,8 +64,9 @@ class Worker:
                 self._clients.wait_for_broker()
                 if self._manage_topics:
                     self._prepare_topics()
-            self._finder = stack.enter_context(RequestFinder(self._clients))
-            self._replica = stack.enter_context(Replica(self._clients, self._note_applied))
+            self._finder = stack.enter_context(RecordFinder(self._background, threaded=True))
+            self._replica = Replica(self._clients, self._note_applied, threaded=True)
+            stack.enter_context(self._replica)
             self._checkpointer = Checkpointer(
                 self._background, self._replica, self.metrics, self._is_keeper, self._manage_topics
             )
@@ -149,7 +150,6 @@ class Worker:
         self.health.beat()
         self.metrics.count("journal_bytes", amount=len(record))
         self.metrics.count("journal_apply_seconds", amount=seconds)
-        self._finder.note(entry)
         self._checkpointer.note(record, entry, seconds)
         if self._loop:
             self._loop.note_applied(record)
