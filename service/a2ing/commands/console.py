@@ -5,7 +5,7 @@ import structlog
 from threadpoolctl import threadpool_limits
 
 from a2ing import logs
-from a2ing.commands.options import with_settings
+from a2ing.commands.options import TARGET, with_settings
 from a2ing.commands.signals import ending_on_signal
 from a2ing.console.access import Access
 from a2ing.console.server import serving
@@ -14,7 +14,7 @@ from a2ing.settings import Settings
 log = structlog.get_logger()
 
 
-@with_settings()
+@with_settings(TARGET)
 @click.command("console")
 @click.option(
     "--host",
@@ -51,6 +51,18 @@ log = structlog.get_logger()
     show_envvar=True,
     help="Hosts that images may load from, as cdn.example.com,*.example.org.",
 )
+@click.option(
+    "--user-header",
+    envvar="A2ING_CONSOLE_USER_HEADER",
+    show_envvar=True,
+    help="The header in which a sign-in proxy names the person, such as X-Forwarded-Email.",
+)
+@click.option(
+    "--sign-out-url",
+    envvar="A2ING_CONSOLE_SIGN_OUT_URL",
+    show_envvar=True,
+    help="Where signing out leads, such as the proxy's /oauth2/sign_out.",
+)
 def command(
     settings: Settings,
     host: str,
@@ -58,13 +70,16 @@ def command(
     token: str | None,
     token_file: Path | None,
     image_hosts: str,
+    user_header: str | None,
+    sign_out_url: str | None,
 ) -> None:
-    """Answer label requests in a web page."""
+    """Label records and review the model in a web page, and classify records over HTTP."""
     logs.configure(settings.log_level)
     threadpool_limits(1)
     if token_file:
         token = token_file.read_text(errors="replace").strip()
-    access = Access(host, port, token, tuple(image_hosts.lower().replace(",", " ").split()))
+    hosts = tuple(image_hosts.lower().replace(",", " ").split())
+    access = Access(host, port, token, hosts, user_header, sign_out_url)
     with ending_on_signal() as ending, serving(settings, access) as console:
         log.info("console listening", url=console.url)
         while not (ending.wait(0.25) or console.following.done()):

@@ -7,7 +7,6 @@ from threadpoolctl import threadpool_limits
 
 from a2ing import logs
 from a2ing.commands.connection import connected
-from a2ing.commands.options import kafka_properties
 from a2ing.commands.signals import ending_on_signal
 from a2ing.console.access import Access
 from a2ing.console.server import serving
@@ -16,6 +15,7 @@ from a2ing.demo.player import Player
 from a2ing.demo.tally import Tally
 from a2ing.errors import UserError
 from a2ing.kafka.failures import explained
+from a2ing.kafka.properties import kafka_properties
 from a2ing.settings import Settings
 
 
@@ -78,7 +78,7 @@ def _play(screen: Console, tally: Tally, kafka: dict[str, str], console: Access 
             player = stack.enter_context(Player(clients, tally, by_hand=console is not None))
         ending = stack.enter_context(ending_on_signal())
         if console:
-            url = stack.enter_context(serving(clients.settings, console)).url
+            url = stack.enter_context(serving(clients.settings, console, embedded=not kafka)).url
             screen.print(
                 f"You are the oracle. Open [bold cyan]{url}[/] and name the digits.\n"
                 "The stream waits for your answers. Ctrl+C ends the demo.\n"

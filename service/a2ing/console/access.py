@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from urllib.parse import SplitResult
 
 from a2ing.errors import UserError
+from a2ing.messages.schemas import MAX_NAME_LENGTH
 
 MIN_TOKEN_LENGTH = 16
 _IMAGE_HOST = re.compile(r"(\*\.)?[a-z0-9-]+(\.[a-z0-9-]+)*(:[0-9]{1,5})?")
@@ -31,6 +32,8 @@ class Access:
     port: int = 8080
     token: str | None = field(default=None, repr=False)
     image_hosts: tuple[str, ...] = ()
+    user_header: str | None = None
+    sign_out_url: str | None = None
 
     def __post_init__(self) -> None:
         if self.token is None and not _is_loopback(self.host):
@@ -49,6 +52,13 @@ class Access:
                     f"{host!r} in A2ING_CONSOLE_IMAGE_HOSTS is not a host; write it like "
                     "images.example.com, *.example.com or example.com:8443"
                 )
+        if self.user_header is not None and not re.fullmatch("[A-Za-z0-9-]+", self.user_header):
+            raise UserError(
+                f"{self.user_header!r} in A2ING_CONSOLE_USER_HEADER is not a header's name; write "
+                "it like X-Forwarded-Email, with no underscores"
+            )
+        if self.sign_out_url is not None and not re.match("https?://|/", self.sign_out_url):
+            raise UserError("A2ING_CONSOLE_SIGN_OUT_URL must start with https://, http:// or /")
 
     def check_host(self, environ: Mapping[str, str]) -> None:
         named = _HOST_HEADER.fullmatch(environ.get("HTTP_HOST", "").lower())
@@ -61,6 +71,17 @@ class Access:
         given = environ.get("HTTP_AUTHORIZATION", "").encode(errors="replace")
         if self.token and not hmac.compare_digest(given, f"Bearer {self.token}".encode()):
             raise Refused(401, "the token is missing or wrong")
+
+    def person(self, environ: Mapping[str, str]) -> str | None:
+        """The name that the sign-in proxy gives, or None if people give their own."""
+        if self.user_header is None:
+            return None
+        value = environ.get("HTTP_" + self.user_header.upper().replace("-", "_"), "")
+        # WSGI hands a header's bytes over as Latin-1.
+        name = value.encode("latin-1").decode(errors="replace").strip()[:MAX_NAME_LENGTH]
+        if not name:
+            raise Refused(403, f"the sign-in proxy did not send the header {self.user_header}")
+        return name
 
     def allows_image(self, url: SplitResult) -> bool:
         default = _DEFAULT_PORTS[url.scheme]

@@ -12,18 +12,18 @@ class Claims:
     def __init__(self) -> None:
         self._held: dict[str, tuple[set[str], float]] = {}
 
-    def renew(self, person: str, showing: set[str], groups: list[list[str]]) -> set[str]:
-        """Reserve what a person sees and will see next. Return what others have reserved."""
+    def renew(self, tab: str, showing: set[str], groups: list[list[str]]) -> set[str]:
+        """Reserve what a browser tab shows and will show next. Return what others have reserved."""
         now = time.monotonic()
         self._held = {
             other: (held, until)
             for other, (held, until) in self._held.items()
-            if until > now and other != person
+            if until > now and other != tab
         }
         taken = {request_id for held, _ in self._held.values() for request_id in held}
         if showing:
             busy = taken | showing
             free = [rest for group in groups if (rest := set(group) - busy)]
             ahead = free[: min(_AHEAD, len(free) // _FREE_PER_RESERVED)]
-            self._held[person] = (showing - taken).union(*ahead), now + CLAIM_SECONDS
+            self._held[tab] = (showing - taken).union(*ahead), now + CLAIM_SECONDS
         return taken

@@ -1,48 +1,30 @@
-"""A flat picture of the graph, by t-SNE (van der Maaten and Hinton, 2008) on a sample of nodes."""
+"""Places in a flat picture for some of the graph's nodes, by t-SNE (van der Maaten and Hinton)."""
 
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
-from msgspec import Struct
 
-from a2ing.learning.arrays import Floats, Ints, Labels
+from a2ing.learning.arrays import Floats, Ints
 
-MAX_NODES = 500
-_MAX_EDGES = 3000
 _NEIGHBOURS = 10
 _STEPS, _EARLY_STEPS = 250, 60
 
 
-class Drawing(Struct):
-    """`places` lie in the unit square. `total` counts the nodes that were left out too."""
-
-    places: list[list[float]]
-    labels: list[str]
-    edges: list[list[int]]
-    total: int
-
-
-def draw(nodes: Floats, labels: Labels, edges: Ints) -> Drawing:
-    kept = _sample(labels)
-    renumbered = np.full(len(nodes), -1)
-    renumbered[kept] = np.arange(len(kept))
-    pairs = renumbered[edges]
-    pairs = pairs[(pairs >= 0).all(axis=1)][:_MAX_EDGES]
-    places = _lay_out(nodes[kept].astype(np.float64)) if len(kept) else np.empty((0, 2))
-    return Drawing(places.round(4).tolist(), labels[kept].tolist(), pairs.tolist(), len(nodes))
+def sample(groups: Sequence[Hashable], limit: int) -> Ints:
+    """Takes the first rows of each group in turn, so that the rare groups are drawn."""
+    taken: dict[Hashable, int] = {}
+    turns = np.empty(len(groups), np.int64)
+    for row, group in enumerate(groups):
+        turns[row] = taken[group] = taken.get(group, 0) + 1
+    return np.sort(turns.argsort(kind="stable")[:limit])
 
 
-def _sample(labels: Labels) -> Ints:
-    """Takes from each class in turn, so that the rare ones are drawn."""
-    taken: dict[str, int] = {}
-    turns = np.empty(len(labels), np.int64)
-    for row, label in enumerate(labels):
-        turns[row] = taken[label] = taken.get(label, 0) + 1
-    return np.sort(turns.argsort(kind="stable")[:MAX_NODES])
-
-
-def _lay_out(points: Any) -> Any:
-    points = points - np.median(points, axis=0)
+def lay_out(nodes: Floats) -> Any:
+    """A place in the unit square for each node."""
+    if not len(nodes):
+        return np.empty((0, 2))
+    points = nodes.astype(np.float64) - np.median(nodes, axis=0)
     attraction = _affinities(_squared_distances(points)).astype(np.float32)
     places = _start(points).astype(np.float32)
     velocity = np.zeros_like(places)

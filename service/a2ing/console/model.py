@@ -1,59 +1,69 @@
-"""What the console knows of the model, from a read-only replica and the archive of answers."""
+"""What the console knows of the model and its labels, from a read-only copy of each."""
 
 import contextlib
-import itertools
+import functools
 import threading
 import time
-from dataclasses import dataclass, field
-from typing import Self
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, Generic, Self, TypeVar
 
-from a2ing.console import drawing
+from a2ing.errors import Unavailable
 from a2ing.kafka.clients import Clients
-from a2ing.kafka.reader import Reader
-from a2ing.learning import Suspect
+from a2ing.learning import Explanation, Learner
 from a2ing.messages import vectors
-from a2ing.state.archive import Archive
-from a2ing.state.journal import Answer
-from a2ing.state.shared import SharedState
+from a2ing.messages.inputs import InputReader
+from a2ing.messages.vectors import Vector
+from a2ing.settings import Settings
+from a2ing.state.labels import LabelStore
+from a2ing.state.ledger import Outcome
 from a2ing.worker.replica import Replica
+from a2ing.worker.store_reader import StoreReader
 
 _SLICE_SECONDS = 0.05
-_SUMMARY_SECONDS = 0.25
-_REDRAW_SECONDS = 5
-_MAX_GUESSES = 1000
-_MAX_SUSPECTS = 50
-_LEAST_DOUBT = 0.1
-_ARCHIVE_PER_NODE = 2
-_BATCH = 500
+_AWAITED_SECONDS = 0.5
+# Of the time, the most that is spent on keeping one slow result current.
+_RECOMPUTING_SHARE = 0.2
+
+_Value = TypeVar("_Value")
 
 
 @dataclass(frozen=True)
-class Summary:
-    """Never changed, so any thread may read it. `at` is when it was last true."""
+class ModelSnapshot:
+    """One version of the model. Any thread may use it while the replica moves on."""
 
-    at: float = 0
-    version: int = -1
-    classes: dict[str, int] = field(default_factory=dict)
-    max_classes: int | None = None
-    dimension: int = 0
-    nodes: int = 0
-    accuracy: float | None = None
-    pending: frozenset[str] = frozenset()
-    guesses: dict[str, str | None] = field(default_factory=dict)  # for pending requests, as of now
+    generation: int
+    version: int
+    dimension: int
+    classes: dict[str, int]
+    settings: Settings
+    learner: Learner
+    snapshot: Any
+
+    @functools.cached_property
+    def reader(self) -> InputReader:
+        """Only on demand, as it may load a sentence model."""
+        return InputReader(self.settings, self.learner.encoder)
+
+    def explain(self, rows: list[Vector], neighbours: int = 3) -> list[Explanation]:
+        matrix = vectors.stack(rows, self.dimension)
+        return self.learner.explain(matrix, snapshot=self.snapshot, neighbours=neighbours)
 
 
 class ModelView:
     def __init__(self, clients: Clients) -> None:
-        self.summary = Summary()
-        self._lock = threading.Lock()
-        self._archive = Archive()
-        self._generation = -1
-        self._suspects: tuple[int, list[Suspect]] = (-1, [])
-        self._drawing = (-1, 0.0, drawing.Drawing([], [], [], 0))
+        # The requests that the service still waits for, and when that was so.
+        self.awaited: tuple[frozenset[str], float] = frozenset(), 0
+        self._settings = clients.settings
+        self._replica_lock = threading.Lock()
+        self._store_lock = threading.Lock()
         with contextlib.ExitStack() as stack:
             self._replica = stack.enter_context(Replica(clients))
-            self._answers = stack.enter_context(Reader(clients, clients.settings.topics.answers))
-            self.follow()
+            self._labels = stack.enter_context(StoreReader(clients, keep_content=True))
+            if self._replica.catch_up() is None:
+                raise Unavailable("waiting for `a2ing serve` to create the model")
+            self._labels.catch_up()
+            self.current = self._take_snapshot()
             self._closing = stack.pop_all()
 
     def __enter__(self) -> Self:
@@ -64,74 +74,88 @@ class ModelView:
 
     def follow(self) -> bool:
         """Apply what has arrived. Return whether more may be waiting."""
-        with self._lock:
-            behind = self._replica.follow(_SLICE_SECONDS)
-            if (state := self._replica.state) is None:
-                return behind
-            if time.time() - self.summary.at >= _SUMMARY_SECONDS:
-                self.summary = self._summarise(state)
-            return self._follow_archive(state) or behind
+        behind = False
+        # A slow report must not hold up the queue, which the same thread follows.
+        if self._replica_lock.acquire(blocking=False):
+            try:
+                behind = self._replica.follow(_SLICE_SECONDS)
+                self._publish()
+            finally:
+                self._replica_lock.release()
+        with self._store_lock:
+            return self._labels.follow() or behind
 
-    def suspects(self) -> list[tuple[Suspect, Answer]]:
-        """Each doubtful label with the answer that gave it."""
-        with self._lock:
-            state = self._replica.state
-            if state and state.ledger.model_version != self._suspects[0]:
-                self._suspects = state.ledger.model_version, state.learner.suspects(_MAX_SUSPECTS)
-            answers = self._archive.answers
-            doubted = (each for each in self._suspects[1] if each.doubt >= _LEAST_DOUBT)
-            return [(each, answers[each.key]) for each in doubted if each.key in answers]
+    @contextlib.contextmanager
+    def store(self) -> Iterator[LabelStore]:
+        with self._store_lock:
+            yield self._labels.store
 
-    def answer(self, key: int) -> Answer | None:
-        with self._lock:
-            return self._archive.answers.get(key)
+    @property
+    def revision(self) -> int:
+        """Differs whenever the stored labels do."""
+        return self._labels.store.revision
 
-    def picture(self) -> drawing.Drawing:
-        with self._lock:
-            state, (version, drawn_at, picture) = self._replica.state, self._drawing
-            if state is None or state.ledger.model_version == version:
-                return picture
-            same_classes = set(picture.labels) == state.learner.classes.keys()
-            if same_classes and time.monotonic() - drawn_at < _REDRAW_SECONDS:
-                return picture
-            version, graph = state.ledger.model_version, state.learner.graph()
-        picture = drawing.draw(*graph)
-        self._drawing = version, time.monotonic(), picture
-        return picture
+    @contextlib.contextmanager
+    def learner(self) -> Iterator[ModelSnapshot]:
+        """For the calls that take no snapshot: inside, its learner does not change."""
+        with self._replica_lock:
+            yield self.current
 
-    def _summarise(self, state: SharedState) -> Summary:
-        learner, ledger, last = state.learner, state.ledger, self.summary
-        guesses = last.guesses
-        if ledger.model_version != last.version:
-            newest = list(itertools.islice(reversed(ledger.pending.values()), _MAX_GUESSES))
-            matrix = vectors.stack([request.vector for request in newest], state.dimension)
-            labels = learner.predict(matrix).tolist()
-            guesses = {each.request_id: label for each, label in zip(newest, labels, strict=True)}
-        return Summary(
-            time.time(),
+    def outcomes_on(self, topic_id: str) -> Callable[[int, int], Outcome | None]:
+        """For the thread that follows. Offsets on a former labels topic say nothing of this one."""
+        state = self._replica.state
+        read = state and state.ledger.inputs.get("labels")
+        if state and read and read.topic_id == topic_id:
+            return state.ledger.outcome
+        return lambda partition, offset: None
+
+    def _publish(self) -> None:
+        if (state := self._replica.state) is None:
+            raise Unavailable("the model is gone; waiting for `a2ing serve` to create one")
+        current = self.current
+        if state.learner is not current.learner or state.ledger.model_version != current.version:
+            self.current = self._take_snapshot()
+        if time.time() - self.awaited[1] >= _AWAITED_SECONDS:
+            self.awaited = frozenset(state.ledger.requests.open), time.time()
+
+    def _take_snapshot(self) -> ModelSnapshot:
+        state = self._replica.state
+        assert state is not None
+        learner, ledger = state.learner, state.ledger
+        snapshot = learner.snapshot()
+        return ModelSnapshot(
+            ledger.generation,
             ledger.model_version,
-            learner.classes,
-            min(learner.settings.max_classes, learner.settings.max_nodes),
             state.dimension,
-            learner.node_count,
-            learner.live_accuracy,
-            frozenset(ledger.pending),
-            guesses,
+            snapshot.classes,
+            self._settings,
+            learner,
+            snapshot,
         )
 
-    def _follow_archive(self, state: SharedState) -> bool:
-        if state.ledger.generation != self._generation:
-            self._answers.rewind()
-            self._archive, self._generation = Archive(), state.ledger.generation
-        records = self._answers.read(_BATCH, 0)
-        self._archive.replay((record.key() or b"", record.value()) for record in records)
-        if (
-            len(self._archive.answers)
-            > _ARCHIVE_PER_NODE * state.learner.settings.max_nodes + _BATCH
-        ):
-            # Only a label that the model holds can be a suspect. Catch up first, as the archive
-            # may be ahead of the replica.
-            held = (self._replica.catch_up() or state).learner.examples()[0].tolist()
-            answers = self._archive.answers
-            self._archive.answers = {key: answers[key] for key in held if key in answers}
-        return len(records) == _BATCH
+
+class Derived(Generic[_Value]):
+    """A slow function of the model, kept until the model changes, and a while longer if costly."""
+
+    def __init__(
+        self, model: ModelView, compute: Callable[[], _Value], least_seconds: float = 0
+    ) -> None:
+        self._model = model
+        self._compute = compute
+        self._least_seconds = least_seconds
+        self._lock = threading.Lock()
+        self._kept: tuple[ModelSnapshot, float, _Value] | None = None
+
+    def get(self) -> _Value:
+        with self._lock:
+            now, started = self._model.current, time.monotonic()
+            if self._kept:
+                then, kept_until, value = self._kept
+                # A class that is gone must not be shown, whatever it costs.
+                same_classes = then.classes.keys() == now.classes.keys()
+                if then is now or (same_classes and started < kept_until):
+                    return value
+            value = self._compute()
+            lasting = max(self._least_seconds, (time.monotonic() - started) / _RECOMPUTING_SHARE)
+            self._kept = now, started + lasting, value
+            return value

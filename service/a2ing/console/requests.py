@@ -3,113 +3,133 @@
 from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple, Self
 
-from msgspec import Raw, Struct
+import msgspec
 
 from a2ing.errors import UserError
-from a2ing.messages.formats import Format
-from a2ing.messages.schemas import Candidate, RecordId
+from a2ing.messages import vectors
+from a2ing.messages.schemas import Candidate, LabelRequest, WireVector
+from a2ing.messages.vectors import Vector
 
 MAX_REQUESTS = 20_000
-MAX_BYTES = 48 * 2**20
-
-
-class Question(Struct):
-    """A label request without its vector. `meta` stays encoded until someone looks at it."""
-
-    request_id: str
-    id: RecordId
-    reason: str
-    candidates: list[Candidate]
-    expires_at: float
-    meta: Raw = Raw()
-    cluster: int | None = None
+MAX_BYTES = 96 * 2**20
 
 
 @dataclass(slots=True)
-class Card:
-    question: Question
-    format: Format
-    asked_at: float
+class QueuedRequest:
+    """A label request whose bulk stays packed until someone looks at it."""
 
-    @property
-    def meta(self) -> Any:
+    request_id: str
+    id: str | int
+    reason: str
+    candidates: list[Candidate]
+    cluster: int | None
+    asked_at: float
+    expires_at: float
+    packed_content: bytes
+    packed_vector: bytes
+
+    @classmethod
+    def of(cls, message: LabelRequest, asked_at: float) -> Self:
         try:
-            return self.format.decode(bytes(self.question.meta), object)
+            content = msgspec.msgpack.encode((message.meta, message.record))
+        except (OverflowError, ValueError, RecursionError):  # JSON can hold what msgpack cannot
+            content = msgspec.msgpack.encode((ascii(message.meta), None))
+        return cls(
+            message.request_id,
+            message.id,
+            message.reason,
+            message.candidates,
+            message.cluster,
+            asked_at,
+            message.expires_at,
+            content,
+            msgspec.msgpack.encode(message.vector),
+        )
+
+    def meta_and_record(self) -> tuple[Any, Any]:
+        return msgspec.msgpack.decode(self.packed_content, type=tuple[Any, Any])
+
+    def vector(self, dimension: int) -> Vector | None:
+        """None if it was made for another model, before a rebuild."""
+        wire: WireVector = msgspec.msgpack.decode(self.packed_vector, type=WireVector)
+        try:
+            return vectors.checked(wire, dimension)
         except UserError:
             return None
 
 
-@dataclass(slots=True)
-class Outcome:
-    """`label` is None after a skip. `card` is None if the request is not, or not yet, in memory."""
+class Closed(NamedTuple):
+    """`label` is None after a skip. `request` is None if it is not, or not yet, in memory."""
 
     label: str | None
-    card: Card | None
+    by: str | None
+    request: QueuedRequest | None
 
 
 class Requests:
     """A function of the requests and labels topics, so a restart arrives at the same queue."""
 
     def __init__(self) -> None:
-        self.open: OrderedDict[str, Card] = OrderedDict()
-        self.closed: OrderedDict[str, Outcome] = OrderedDict()
+        self.open: OrderedDict[str, QueuedRequest] = OrderedDict()
+        self.closed: OrderedDict[str, Closed] = OrderedDict()
         self.dropped = 0
         self._open_bytes = self._closed_bytes = 0
 
-    def note_request(self, card: Card) -> None:
-        request_id = card.question.request_id
-        if outcome := self.closed.get(request_id):  # its answer was read first
-            self._close(request_id, outcome.label, self._take(request_id) or card)
+    def note_request(self, request: QueuedRequest) -> None:
+        request_id = request.request_id
+        if closed := self.closed.get(request_id):  # its answer was read first
+            self._close(request_id, closed._replace(request=self._take(request_id) or request))
         elif request_id not in self.open:
-            self._open(card)
+            self._open(request)
 
-    def note_answer(self, request_id: str, label: str | None) -> None:
-        self._close(request_id, label, self._take(request_id))
+    def note_answer(self, request_id: str, label: str | None, by: str | None = None) -> None:
+        self._close(request_id, Closed(label, by, self._take(request_id)))
 
     def reopen(self, request_id: str) -> None:
-        if card := self._take(request_id):
-            self._open(card)
+        if request := self._take(request_id):
+            self._open(request)
 
-    def card(self, request_id: str) -> Card | None:
-        outcome = self.closed.get(request_id)
-        return outcome.card if outcome else self.open.get(request_id)
+    def get(self, request_id: str) -> QueuedRequest | None:
+        closed = self.closed.get(request_id)
+        return closed.request if closed else self.open.get(request_id)
 
-    def grouped(self, is_lapsed: Callable[[Card], bool]) -> list[list[Card]]:
+    def grouped(self, is_lapsed: Callable[[QueuedRequest], bool]) -> list[list[QueuedRequest]]:
         """The open requests, most urgent first. The members of a cluster form one group."""
-        groups: dict[int | str, list[Card]] = {}
-        for request_id, card in reversed(self.open.items()):
-            groups.setdefault(card.question.cluster or request_id, []).append(card)
+        groups: dict[int | str, list[QueuedRequest]] = {}
+        for request_id, request in reversed(self.open.items()):
+            groups.setdefault(request.cluster or request_id, []).append(request)
 
-        def rank(group: list[Card]) -> tuple[bool, bool, bool, int]:
-            novel = any(card.question.reason == "novel" for card in group)
-            return all(map(is_lapsed, group)), not group[0].question.cluster, not novel, -len(group)
+        def rank(group: list[QueuedRequest]) -> tuple[bool, bool, bool, int]:
+            novel = any(request.reason == "novel" for request in group)
+            return all(map(is_lapsed, group)), not group[0].cluster, not novel, -len(group)
 
         # Newest first among equals: those were asked by the model that knew most.
         return sorted(groups.values(), key=rank)
 
-    def _take(self, request_id: str) -> Card | None:
-        if card := self.open.pop(request_id, None):
-            self._open_bytes -= _size(card)
-        elif outcome := self.closed.pop(request_id, None):
-            card = outcome.card
-            self._closed_bytes -= _size(card)
-        return card
+    def _take(self, request_id: str) -> QueuedRequest | None:
+        if request := self.open.pop(request_id, None):
+            self._open_bytes -= _size(request)
+        elif closed := self.closed.pop(request_id, None):
+            request = closed.request
+            self._closed_bytes -= _size(request)
+        return request
 
-    def _open(self, card: Card) -> None:
-        self.open[card.question.request_id] = card
-        self._open_bytes += _size(card)
+    def _open(self, request: QueuedRequest) -> None:
+        self.open[request.request_id] = request
+        self._open_bytes += _size(request)
         while len(self.open) > MAX_REQUESTS or self._open_bytes > MAX_BYTES:
             self._take(next(iter(self.open)))
             self.dropped += 1
 
-    def _close(self, request_id: str, label: str | None, card: Card | None) -> None:
-        self.closed[request_id] = Outcome(label, card)
-        self._closed_bytes += _size(card)
-        while len(self.closed) > MAX_REQUESTS or self._closed_bytes > MAX_BYTES:
+    def _close(self, request_id: str, closed: Closed) -> None:
+        self.closed[request_id] = closed
+        self._closed_bytes += _size(closed.request)
+        # They serve only undo, which reaches back a few hundred.
+        while len(self.closed) > MAX_REQUESTS or self._closed_bytes > MAX_BYTES // 2:
             self._take(next(iter(self.closed)))
 
 
-def _size(card: Card | None) -> int:
-    return len(card.question.meta) if card else 0
+def _size(request: QueuedRequest | None) -> int:
+    return len(request.packed_content) + len(request.packed_vector) if request else 0

@@ -16,7 +16,7 @@ from a2ing.console.web import application
 from a2ing.errors import UserError
 from a2ing.settings import Settings
 
-_MAX_BODY_BYTES = 256 * 1024
+MAX_BODY_BYTES = 4 * 2**20
 
 
 @dataclass(frozen=True)
@@ -26,15 +26,20 @@ class Running:
 
 
 @contextlib.contextmanager
-def serving(settings: Settings, access: Access) -> Iterator[Running]:
-    session = Session(settings, access)
+def serving(settings: Settings, access: Access, embedded: bool = False) -> Iterator[Running]:
+    """`embedded` is for the demo's broker, which cannot describe its topics or groups."""
+    session = Session(settings, access, embedded)
     connections: dict[int, Any] = {}
     server = waitress.create_server(
         application(session, access),
         map=connections,
         sockets=[_listen(access)],
         threads=8,
-        max_request_body_size=_MAX_BODY_BYTES,
+        max_request_body_size=MAX_BODY_BYTES,
+        # Past these, waitress writes temporary files, and a pod's file system may be read-only.
+        inbuf_overflow=MAX_BODY_BYTES + 1,
+        outbuf_overflow=2**31,
+        connection_limit=200,
     )
     host = f"[{access.host}]" if ":" in access.host else access.host
     with ThreadPoolExecutor(2) as threads:

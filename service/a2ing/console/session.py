@@ -3,24 +3,32 @@
 import contextlib
 import threading
 import time
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 import structlog
 from confluent_kafka import KafkaError, KafkaException
 
 from a2ing.console.access import Access
-from a2ing.console.desk import Desk
+from a2ing.console.changes import Changes
 from a2ing.console.feed import Feed
+from a2ing.console.graph import Graph
+from a2ing.console.labels import Labels
 from a2ing.console.model import ModelView
 from a2ing.console.overview import Overview
+from a2ing.console.predict import Predictor
+from a2ing.console.queue import Queue
+from a2ing.errors import Unavailable
 from a2ing.kafka.clients import Clients
 from a2ing.kafka.failures import raise_if_permanent
-from a2ing.kafka.offsets import partitions_of
+from a2ing.kafka.offsets import REQUEST_TIMEOUT_SECONDS, partitions_of
+from a2ing.kafka.topic_ids import topic_id
 from a2ing.settings import Settings
 
 _IDLE_SECONDS = 0.05
 _RETRY_SECONDS = 1
-_PROBE_SECONDS = 3
+_PROBE_SECONDS = 2
+_STUCK_SECONDS = 15
+_READING = "reading the topics"
 
 log = structlog.get_logger()
 
@@ -29,35 +37,41 @@ class Stopping(Exception):
     pass
 
 
-@dataclass(frozen=True)
 class Views:
-    desk: Desk
-    overview: Overview
-    model: ModelView
+    def __init__(self, feed: Feed, model: ModelView, access: Access) -> None:
+        self.labels = labels = Labels(model, access)
+        self.queue = Queue(feed, model, labels, access)
+        self.changes = Changes(feed, model, labels)
+        self.overview = Overview(feed, model, labels, access)
+        self.graph = Graph(feed, model, labels, access)
+        self.predictor = Predictor(model, labels)
 
 
 class Session:
-    """`views` is None until the topics have been read. `trouble` says what is amiss."""
+    """`views` is None until the topics have been read.
 
-    def __init__(self, settings: Settings, access: Access) -> None:
+    `trouble` says why the console cannot work, and `service_trouble` why changes have to wait.
+    """
+
+    def __init__(self, settings: Settings, access: Access, embedded: bool) -> None:
         self.name = settings.name
         self.views: Views | None = None
-        self.trouble: str | None = "Reading the topics"
+        self.trouble: str | None = _READING
+        self.service_trouble: str | None = None
         self._access = access
         self._stop = threading.Event()
-        self._clients = Clients(settings, self._check_stop)
+        self._clients = Clients(settings, self._check_stop, embedded=embedded)
 
     def stop(self) -> None:
         self._stop.set()
 
     def run(self) -> None:
         with contextlib.suppress(Stopping):
+            self.trouble = "waiting for Kafka to answer"
             self._clients.wait_for_broker()
             while True:
-                try:
+                with self._reporting():
                     self._follow()
-                except KafkaException as failure:
-                    self._report(failure.args[0])
                 self._stop.wait(_RETRY_SECONDS)
                 self._check_stop()
 
@@ -65,34 +79,67 @@ class Session:
         """Any failure to read ends this, and the next call reads the topics afresh."""
         clients = self._clients
         partitions_of(clients, clients.settings.topics.labels)
-        with Feed(clients) as feed, ModelView(clients) as model:
-            overview = Overview(self.name, feed, model, self._access)
-            self.views = Views(Desk(feed, model, self._access), overview, model)
+        self.trouble = _READING
+        with ModelView(clients) as model, Feed(clients, model) as feed:
+            self.views = Views(feed, model, self._access)
             log.info("topics read", open_requests=len(feed.requests.open))
             try:
-                while True:
-                    self._probe()
+                while self._probe(feed):
                     deadline = time.monotonic() + _PROBE_SECONDS
                     while time.monotonic() < deadline:
                         self._check_stop()
-                        if not feed.follow() | model.follow():
+                        if not model.follow() | feed.follow():
                             self._stop.wait(_IDLE_SECONDS)
             finally:
-                self.views = None
+                self.views, self.trouble = None, _READING
 
-    def _probe(self) -> None:
-        """Readers wait out an outage in silence, but the people should know of it."""
-        try:
-            partitions_of(self._clients, self._clients.settings.topics.labels)
+    def _probe(self, feed: Feed) -> bool:
+        """Readers wait out an outage in silence, but the people should know of it.
+
+        Return False if the labels topic is no longer the one that was read.
+        """
+        with self._reporting():
+            topic = self._clients.settings.topics.labels
+            partitions_of(self._clients, topic)
+            if topic_id(self._clients, topic) != feed.labels_topic_id:
+                return False
+            self.service_trouble = self._check_service(feed)
             self.trouble = None
-        except KafkaException as failure:
-            self._report(failure.args[0])
+        return True
 
-    def _report(self, error: KafkaError) -> None:
-        raise_if_permanent(error)
-        trouble = f"Kafka is not answering: {error.str()}"
-        if error.code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
-            trouble = f"Waiting for `a2ing serve` to create the topics of {self.name!r}"
+    def _check_service(self, feed: Feed) -> str | None:
+        if not self._clients.embedded and not self._has_workers():
+            return "the service is not running, so nothing is classified or learned"
+        with feed.lock:
+            is_stuck = feed.outcomes.longest_wait_seconds > _STUCK_SECONDS
+        return "the service is not keeping up with changes" if is_stuck else None
+
+    def _has_workers(self) -> bool:
+        groups = self._clients.admin.describe_consumer_groups(
+            [self.name], request_timeout=REQUEST_TIMEOUT_SECONDS
+        )
+        try:
+            return bool(groups[self.name].result().members)
+        except KafkaException as failure:
+            if failure.args[0].code() == KafkaError.GROUP_ID_NOT_FOUND:
+                return False
+            raise
+
+    @contextlib.contextmanager
+    def _reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except Unavailable as error:
+            self._report(str(error))
+        except KafkaException as failure:
+            cause = failure.args[0]
+            raise_if_permanent(cause)
+            if cause.code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
+                self._report(f"Waiting for `a2ing serve` to create the topics of {self.name!r}")
+            else:
+                self._report(f"Kafka is not answering: {cause.str()}")
+
+    def _report(self, trouble: str) -> None:
         if trouble != self.trouble:
             log.warning("not ready", cause=trouble)
         self.trouble = trouble

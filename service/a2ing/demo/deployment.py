@@ -29,8 +29,8 @@ def running(kafka: dict[str, str], dimension: int) -> Iterator[Clients]:
         settings = Settings(name, properties, model={"dimension": dimension}, partitions=1)
         if kafka:
             Clients(settings).wait_for_broker()
-            stack.callback(_delete_topics, Clients(settings))
-        check = stack.enter_context(_serving(Worker(settings, manage_topics=bool(kafka))))
+            stack.callback(delete_topics, Clients(settings))
+        check = stack.enter_context(working(Worker(settings, manage_topics=bool(kafka))))
         yield Clients(settings, check)
 
 
@@ -47,7 +47,8 @@ def _embedded_broker(settings: Settings) -> Iterator[dict[str, str]]:
 
 
 @contextlib.contextmanager
-def _serving(worker: Worker) -> Iterator[Callable[[], None]]:
+def working(worker: Worker) -> Iterator[Callable[[], None]]:
+    """Runs the worker in a thread. What it yields raises whatever stopped the worker."""
     with ThreadPoolExecutor(1) as thread:
         work = thread.submit(worker.run)
 
@@ -67,7 +68,7 @@ def _serving(worker: Worker) -> Iterator[Callable[[], None]]:
             worker.stop()
 
 
-def _delete_topics(clients: Clients) -> None:
+def delete_topics(clients: Clients) -> None:
     # Failures are not read: they would hide the demo's own result.
     deletions = clients.admin.delete_topics(list(astuple(clients.settings.topics)))
     wait(deletions.values(), timeout=5)

@@ -100,13 +100,15 @@ class Player:
             if not self._by_hand and row < tally.digits.test_from:
                 self._produce(topics.labels, Label(tally.digits.labels[row], request.request_id))
         for answer in self._read(topics.labels, Label):
-            if answer.request_id:
+            if answer.request_id and answer.reopen:
+                self._answers.pop(answer.request_id, None)
+            elif answer.request_id:
                 self._answers[answer.request_id] = answer.label is not None
         tally.labels_used = sum(self._answers.values())
 
     def _read(self, topic: str, kind: type[_Message]) -> Iterator[_Message]:
         for record in self._readers[topic].read(1000, 0):
-            yield MSGPACK.decode(record.value(), kind)
+            yield MSGPACK.read(record.value(), None, kind)
 
     def _produce(self, topic: str, message: Feature | Label) -> None:
         # One key, and so one partition: the story depends on the records' order.

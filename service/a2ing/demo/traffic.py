@@ -9,7 +9,7 @@ from a2ing.errors import UserError
 from a2ing.kafka.clients import Clients
 from a2ing.kafka.reader import Reader
 from a2ing.kafka.writer import Writer
-from a2ing.messages.formats import FORMATS, MSGPACK, format_of
+from a2ing.messages.formats import MSGPACK, format_for
 from a2ing.messages.schemas import Feature, Label, LabelRequest
 from a2ing.processing.records import Outgoing, headers_of
 from a2ing.worker.replica import Replica
@@ -21,6 +21,7 @@ _RECORDS_PER_SECOND_FOR_A_PERSON = 5
 def feed(clients: Clients, digits: Digits, oracle: bool, ending: threading.Event) -> None:
     _check_dimension(clients, digits)
     topics, writer = clients.settings.topics, Writer(clients)
+    format = format_for(clients.settings)
     rate = _RECORDS_PER_SECOND if oracle else _RECORDS_PER_SECOND_FOR_A_PERSON
     truth = {f"digit-{row}": label for row, label in zip(digits.rows, digits.labels, strict=True)}
 
@@ -33,10 +34,9 @@ def feed(clients: Clients, digits: Digits, oracle: bool, ending: threading.Event
             send(topics.features, Feature(vector.tobytes(), id, {"image": picture(vector)}))
             for record in requests.read(1000, 0) if oracle else ():
                 with contextlib.suppress(UserError):
-                    format = format_of(headers_of(record), FORMATS[clients.settings.format])
-                    request = format.decode(record.value(), LabelRequest)
+                    request = format.read(record.value(), headers_of(record), LabelRequest)
                     if label := truth.get(str(request.id)):
-                        send(topics.labels, Label(label, request.request_id))
+                        send(topics.labels, Label(label, request.request_id, by="a2ing demo"))
             writer.flush()
             if ending.wait(1 / rate):
                 return

@@ -1,67 +1,38 @@
-// Chooses the view, and keeps it fresh.
+// Starts the page, and follows its address.
 
-import { Unauthorised, hasToken, setToken } from "./api.js";
-import { $ } from "./dom.js";
-import { queue } from "./labelling.js";
-import { refreshOverview } from "./overview.js";
+import "./repeats.js";
+import { html } from "./html.js";
+import { poll, pollWithToken } from "./poll.js";
+import { openCount, select } from "./queue.js";
+import { onUpdate, state, update } from "./state.js";
+import { render } from "./vendor/preact.js";
+import { App } from "./views/app.js";
 
-const REFRESH_MS = 1000;
-
-let signedOut = false;
-let refreshing = false;
-let timer;
-
-function showView() {
-  const view = signedOut ? "sign-in" : location.hash === "#overview" ? "overview" : "label";
-  if (!$(view).hidden) return;
-  for (const main of document.querySelectorAll("main")) main.hidden = main.id !== view;
-  for (const link of document.querySelectorAll("nav a"))
-    link.ariaCurrent = String(link.hash === `#${view}`);
-  $(view).querySelector("#name, #token")?.focus();
-}
-
-async function refresh() {
-  if (refreshing) return;
-  refreshing = true;
-  clearTimeout(timer);
-  const view = location.hash;
-  let trouble = null;
-  try {
-    const reply = await queue.refresh(view !== "#overview");
-    signedOut = false;
-    trouble = reply.trouble;
-    $("deployment").textContent = reply.name;
-    document.title = `${reply.open ? `(${reply.open}) ` : ""}a2ing console`;
-    showView();
-    if (!$("overview").hidden) await refreshOverview();
-  } catch (error) {
-    signedOut = error instanceof Unauthorised;
-    if (signedOut) $("token-refused").hidden = !hasToken();
-    else trouble = error.message;
-    showView();
-  }
-  Object.assign($("trouble"), { textContent: trouble, hidden: !trouble });
-  refreshing = false;
-  // A hidden page stops asking, which frees its requests for other people.
-  if (!signedOut && !document.hidden)
-    timer = setTimeout(refresh, view === location.hash ? REFRESH_MS : 0);
-}
+onUpdate(() => {
+  render(html`<${App} />`, document.getElementById("app"));
+  const open = state.connected && openCount();
+  document.title = `${open ? `(${open}) ` : ""}a2ing console`;
+});
 
 function followAddress() {
   const token = location.hash.match(/^#token=(.+)/)?.[1];
   if (token) {
-    setToken(token);
     history.replaceState(null, "", location.pathname);
+    return pollWithToken(token);
   }
-  showView();
-  refresh();
+  const [name, query] = location.hash.slice(1).split("?");
+  const view = ["labels", "overview"].includes(name) ? name : "label";
+  const { request, doubtful, ...filters } = Object.fromEntries(new URLSearchParams(query));
+  if (view === "labels") {
+    if (query) state.filters = { ...filters, doubtful: doubtful !== undefined };
+    state.results = null;
+  }
+  if (query) history.replaceState(null, "", `#${view}`);
+  update({ view, dialog: null });
+  if (request) select(request);
+  poll();
 }
 
-$("sign-in").addEventListener("submit", (event) => {
-  event.preventDefault();
-  setToken($("token").value);
-  refresh();
-});
 addEventListener("hashchange", followAddress);
-document.addEventListener("visibilitychange", refresh);
+update();
 followAddress();

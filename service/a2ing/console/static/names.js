@@ -1,16 +1,31 @@
 // Matching what a person types against the known classes.
 
-const MAX_COMPLETIONS = 7;
+import { byName } from "./format.js";
+
 const MAX_SIMILAR = 3;
 
-export const tidy = (text) => text.normalize("NFC").trim();
+export const tidy = (text) =>
+  text
+    .normalize("NFC")
+    .replace(/\p{Zs}/gu, " ")
+    .trim();
 
 const fold = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
-const words = (text) =>
-  fold(text)
-    .split(/[\s_\-./:,]+/)
-    .filter(Boolean);
-const digits = (text) => text.match(/-?\d+/g)?.map(Number).join() ?? "";
+
+// Also splits CamelCase, and letters from digits.
+const WORD = /\p{Lu}+(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{M}]+|\p{N}+|[\p{L}\p{M}]+/gu;
+const analysed = new Map();
+
+function analyse(name) {
+  if (!analysed.has(name)) {
+    const words = (name.match(WORD) ?? []).map(fold);
+    const digits = name.match(/-?\d+/g)?.map(Number).join() ?? "";
+    // From each word to the end, so that "bymerchant" finds "ReversedByMerchant".
+    const tails = words.map((_, place) => words.slice(place).join(""));
+    analysed.set(name, { folded: fold(name), words, tails, digits, joined: tails[0] ?? "" });
+  }
+  return analysed.get(name);
+}
 
 // Insertions, deletions, replacements and swaps of neighbours each count one.
 function editDistance(a, b) {
@@ -32,39 +47,47 @@ function editDistance(a, b) {
 }
 
 function isSimilar(typed, known) {
-  const [ours, theirs] = [words(typed), words(known)];
-  const [a, b] = [ours.join(""), theirs.join("")];
-  if (digits(a) !== digits(b)) return false; // "line 1" and "line 2" are meant to differ
-  if (ours.sort().join() === theirs.sort().join()) return true;
+  const [ours, theirs] = [analyse(typed), analyse(known)];
+  const [a, b] = [ours.joined, theirs.joined];
+  if (!a || ours.digits !== theirs.digits) return false; // "line 1" and "line 2" are meant to differ
   const longer = Math.max(a.length, b.length);
   const allowed = longer < 4 ? 0 : longer < 9 ? 1 : 2;
-  return Math.abs(a.length - b.length) <= allowed && editDistance(a, b) <= allowed;
+  if (Math.abs(a.length - b.length) > allowed) return false;
+  const sorted = ({ words }) => words.toSorted().join();
+  return sorted(ours) === sorted(theirs) || editDistance(a, b) <= allowed;
 }
 
 export const similarTo = (typed, classes) =>
   classes.filter((known) => known !== typed && isSimilar(typed, known)).slice(0, MAX_SIMILAR);
 
-function completions(typed, classes) {
-  const parts = words(typed);
-  const leads = (known) => fold(known).startsWith(fold(typed));
+// `starting` have a word that starts with each typed word; `containing` hold the text elsewhere.
+export function matches(typed, classes) {
+  const { folded, words } = analyse(typed);
+  const leads = (known) => analyse(known).folded.startsWith(folded);
   const fits = (known) =>
-    parts.length && parts.every((part) => words(known).some((word) => word.startsWith(part)));
-  return classes
-    .filter((known) => leads(known) || fits(known))
-    .sort((a, b) => leads(b) - leads(a) || a.length - b.length || a.localeCompare(b));
+    words.length &&
+    words.every((word) => analyse(known).tails.some((tail) => tail.startsWith(word)));
+  const starting = new Set(classes.filter((known) => leads(known) || fits(known)));
+  return {
+    starting: [...starting].sort(
+      (a, b) => leads(b) - leads(a) || a.length - b.length || byName(a, b),
+    ),
+    containing: classes.filter(
+      (known) => !starting.has(known) && analyse(known).folded.includes(folded),
+    ),
+  };
 }
 
 // The first option is what Enter takes. A near-duplicate is a question, so then Enter only marks it.
 export function optionsFor(typed, classes) {
   const as = (kind) => (label) => ({ label, kind });
-  const completed = completions(typed, classes).filter((known) => known !== typed);
-  const known = completed.slice(0, MAX_COMPLETIONS).map(as("known"));
-  if (classes.includes(typed)) return [as("known")(typed), ...known];
-  const similar = similarTo(typed, classes)
-    .filter((each) => !completed.includes(each))
-    .map(as("similar"));
-  const created = as("new")(typed);
+  const others = classes.filter((known) => known !== typed);
+  const { starting, containing } = matches(typed, others);
+  const known = starting.map(as("known"));
+  if (classes.includes(typed)) return [typed, ...starting, ...containing].map(as("known"));
+  const similar = similarTo(typed, classes).filter((each) => !starting.includes(each));
+  const rest = containing.filter((each) => !similar.includes(each)).map(as("known"));
+  const unknown = [...similar.map(as("similar")), as("new")(typed)];
   // A number is a whole name: 1 is not the start of 10.
-  if (/^\d+$/.test(typed)) return [...similar, created, ...known];
-  return [...known, ...similar, created];
+  return /^\d+$/.test(typed) ? [...unknown, ...known, ...rest] : [...known, ...unknown, ...rest];
 }

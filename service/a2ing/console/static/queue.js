@@ -1,207 +1,193 @@
-// The page's copy of the queue. An answer leaves it at once, and comes back if it was not saved.
+// Which requests are open and on the screen, and what an answer applies to.
 
-import { call } from "./api.js";
-import { notify } from "./dom.js";
+import { events, knownClasses, perform, undo, unsent } from "./changes.js";
+import { notify, state, update } from "./state.js";
 
 const MAX_SHOWN = 8;
-const MAX_UNDO = 200;
+const MAX_CANDIDATES = 4;
+const MAX_REMEMBERED = 400;
+// A key or click this soon after a poll changed the screen was meant for what stood there before.
+const REACTION_MS = 600;
 
-export class Queue {
-  // Outlasts a reload, or the page would find its own request reserved.
-  person = (sessionStorage["a2ing.person"] ??= crypto.getRandomValues(new Uint32Array(2)).join());
-  rows = [];
-  classes = [];
-  open = 0;
-  dropped = 0;
-  // What is on the screen never changes under a person's fingers: one request, or some of a cluster.
-  shown = [];
-  current = null;
-  unticked = new Set();
-  history = [];
-  labelled = 0;
-  #unsavedIds = [];
-  #writes = Promise.resolve();
-  #clock = 0;
-  #fetching = Promise.resolve();
-  #waiting = null;
-  #touchedAt = new Map();
-  #justNamed = new Map();
-  #chosenByHand = false;
+const row = (id) => state.requests.get(id);
+export const currentRequest = () => row(state.current);
+export const groupOf = (request) => request.cluster ?? request.request_id;
 
-  // `onChange` is told whether someone else has taken the current request.
-  constructor(onChange) {
-    this.onChange = onChange;
+// The server's queue, as it will be after the changes that it has not seen yet.
+export function openIds() {
+  let ids = state.order;
+  for (const { kind, request_id } of unsent()) {
+    if (!request_id) continue;
+    ids = ids.filter((id) => id !== request_id);
+    if (kind === "reopen") ids = [request_id, ...ids];
   }
-
-  // Includes the names given a moment ago, which the model is still learning.
-  get knownClasses() {
-    for (const [label, at] of this.#justNamed)
-      if (Date.now() - at > 5000) this.#justNamed.delete(label);
-    return [...new Set([...this.classes, ...this.#justNamed.keys()])];
-  }
-
-  get unsaved() {
-    return this.#unsavedIds.length;
-  }
-
-  get ticked() {
-    return this.shown.filter((row) => !this.unticked.has(row.request_id));
-  }
-
-  // Only a person who is `labelling` reserves what the page shows.
-  refresh(labelling = true) {
-    // One call at a time, and at most one waiting behind it.
-    this.#waiting ??= this.#fetching
-      .catch(() => {})
-      .then(() => {
-        this.#waiting = null;
-        return (this.#fetching = this.#fetch(labelling));
-      });
-    return this.#waiting;
-  }
-
-  // The regular refresh reports failures.
-  reserve() {
-    this.refresh().catch(() => {});
-  }
-
-  async #fetch(labelling) {
-    const sentAt = ++this.#clock;
-    const cached = new Map(this.rows.map((row) => [row.request_id, row.parts]));
-    const showing = labelling ? [...ids(this.shown), ...this.#unsavedIds.flat()] : [];
-    const reply = await call("queue", { person: this.person, showing, cached: [...cached.keys()] });
-    for (const [id, at] of this.#touchedAt) if (at < sentAt) this.#touchedAt.delete(id);
-    // Of a request that was answered or undone meanwhile, the page knows best.
-    const unsettled = new Set([...this.#touchedAt.keys(), ...this.#unsavedIds.flat()]);
-    const touched = (row) => unsettled.has(row.request_id);
-    const own = this.rows.filter(touched);
-    const theirs = reply.requests.filter((row) => !touched(row));
-    this.rows = [...own, ...theirs.map((row) => ({ parts: cached.get(row.request_id), ...row }))];
-    this.open = reply.open + this.rows.length - reply.requests.length;
-    this.classes = reply.classes;
-    this.dropped = reply.dropped;
-    const usable = new Set(ids(this.rows.filter((row) => this.#chosenByHand || !row.taken)));
-    const before = this.current;
-    this.#keepShown((row) => usable.has(row.request_id));
-    this.onChange(Boolean(before) && before !== this.current);
-    // Reserve a new choice without delay, before someone else is given it.
-    if (labelling && ids(this.shown).some((id) => !showing.includes(id))) this.reserve();
-    return reply;
-  }
-
-  select(row) {
-    this.#show(row);
-    this.#chosenByHand = row.taken;
-    this.reserve();
-    this.onChange();
-  }
-
-  step(by) {
-    const inside = this.shown[this.shown.indexOf(this.current) + by];
-    const edge = by > 0 ? this.shown.at(-1) : this.shown[0];
-    const order = by > 0 ? this.rows : this.rows.toReversed();
-    const beyond = order.slice(ids(order).indexOf(edge?.request_id) + 1);
-    const next =
-      inside ?? beyond.find((row) => !row.taken && !ids(this.shown).includes(row.request_id));
-    if (next) this.select(next);
-  }
-
-  toggle(row) {
-    if (!this.unticked.delete(row.request_id)) this.unticked.add(row.request_id);
-    this.onChange();
-  }
-
-  answer(rows, label) {
-    const entry = { rows, label };
-    this.history = [...this.history.slice(1 - MAX_UNDO), entry];
-    if (label !== null) this.#justNamed.set(label, Date.now());
-    this.#count(entry, 1);
-    const gone = ids(rows);
-    this.rows = this.rows.filter((row) => !gone.includes(row.request_id));
-    this.#keepShown((row) => !gone.includes(row.request_id));
-    this.#write(gone, async () => {
-      let saved = [];
-      try {
-        const receipt = await call("answer", { request_ids: gone, label });
-        saved = receipt.saved;
-        const other = receipt.refused.find((each) => each.label !== label);
-        if (other) notify(`Someone else was first, and ${describe(other.label)}. Theirs stands.`);
-      } catch (error) {
-        notify(`Not saved: ${error.message}. The request stays in the queue.`);
-        this.#justNamed.delete(label);
-        this.#putBack(rows);
-        if (!this.current) this.#show(rows[0]);
-      }
-      if (saved.length === rows.length) return;
-      this.#count({ label, rows: rows.filter((row) => !saved.includes(row.request_id)) }, -1);
-      entry.rows = rows.filter((row) => saved.includes(row.request_id));
-      this.history = this.history.filter((each) => each.rows.length);
-    });
-  }
-
-  undo() {
-    const entry = this.history.pop();
-    if (!entry) return;
-    this.#justNamed.delete(entry.label);
-    this.#putBack(entry.rows);
-    this.shown = [];
-    this.#show(entry.rows[0]);
-    this.#write(ids(entry.rows), async () => {
-      try {
-        const receipt = await call("undo", { request_ids: ids(entry.rows), label: entry.label });
-        this.#count(entry, -1);
-        if (receipt.refused.length) notify("Not undone: someone has changed that answer since.");
-      } catch (error) {
-        this.history.push(entry);
-        notify(`Not undone: ${error.message}.`);
-      }
-    });
-  }
-
-  #putBack(rows) {
-    this.rows = [...rows, ...this.rows.filter((row) => !ids(rows).includes(row.request_id))];
-  }
-
-  #count({ rows, label }, sign) {
-    this.open -= sign * rows.length;
-    if (label !== null) this.labelled += sign * rows.length;
-  }
-
-  // One at a time, so that Kafka gets them in the order of the keys.
-  #write(requestIds, work) {
-    this.#unsavedIds.push(requestIds);
-    this.onChange();
-    this.#writes = this.#writes.then(work).then(() => {
-      for (const id of this.#unsavedIds.shift()) this.#touchedAt.set(id, ++this.#clock);
-      this.onChange();
-      this.reserve();
-    });
-  }
-
-  #keepShown(stays) {
-    const place = this.shown.indexOf(this.current);
-    const next = [...this.shown.slice(place), ...this.shown].find(stays);
-    this.shown = this.shown.filter(stays);
-    this.#show(next ?? this.rows.find((row) => !row.taken));
-  }
-
-  #show(row) {
-    if (!ids(this.shown).includes(row?.request_id)) {
-      const siblings = this.rows.filter(
-        (each) => each === row || (row?.cluster && each.cluster === row.cluster && !each.taken),
-      );
-      const start = Math.floor(siblings.indexOf(row) / MAX_SHOWN) * MAX_SHOWN;
-      this.shown = row ? siblings.slice(start, start + MAX_SHOWN) : [];
-      this.unticked.clear();
-      this.#chosenByHand = false;
-    }
-    const before = this.current;
-    this.current = this.shown.find((each) => each.request_id === row?.request_id) ?? null;
-    // A record that comes under the cursor gets the newest candidates.
-    const fresh = this.rows.find((each) => each.request_id === row?.request_id);
-    if (fresh && this.current !== before) this.current.candidates = fresh.candidates;
-  }
+  return ids;
 }
 
-export const ids = (rows) => rows.map((row) => row.request_id);
-const describe = (label) => (label === null ? "skipped it" : `said “${label}”`);
+export const openRequests = () => openIds().map(row).filter(Boolean);
+export const openCount = () => state.open + openIds().length - state.order.length;
+export const isClosedByOthers = () => Boolean(state.current) && !openIds().includes(state.current);
+
+// The ticked members of a cluster; otherwise the request on view.
+export function targets() {
+  if (!currentRequest() || isClosedByOthers()) return [];
+  const ticked = state.shown.filter((id) => !state.unticked.has(id));
+  return ticked.length ? ticked : [state.current];
+}
+
+// The name that this person has just given to the cluster leads, before the model has learned it.
+export function candidates() {
+  const request = currentRequest();
+  if (!request) return [];
+  const named =
+    request.cluster && state.actions.findLast((each) => each.cluster === request.cluster);
+  const known = new Set(knownClasses());
+  const guesses = request.candidates.filter(({ label }) => known.has(label));
+  const label = named?.changes?.[0].label;
+  if (!known.has(label)) return guesses.slice(0, MAX_CANDIDATES);
+  const lead = { ...guesses.find((each) => each.label === label), label, named: true };
+  return [lead, ...guesses.filter((each) => each.label !== label)].slice(0, MAX_CANDIDATES);
+}
+
+export const draft = () =>
+  (currentRequest() && state.drafts.get(groupOf(currentRequest()))) ?? { text: "" };
+
+export function setDraft(draft) {
+  if (currentRequest()) state.drafts.set(groupOf(currentRequest()), draft);
+  update();
+}
+
+// The order in which requests come up: those that the person has passed over come last.
+export function upcoming() {
+  const free = openRequests().filter(
+    (each) => !each.taken && !state.shown.includes(each.request_id),
+  );
+  const isPassed = (each) => state.passed.has(groupOf(each));
+  return [...free.filter((each) => !isPassed(each)), ...free.filter(isPassed)];
+}
+
+function show(request) {
+  if (!state.shown.includes(request?.request_id)) {
+    const members = openRequests().filter(
+      (each) => request && groupOf(each) === groupOf(request) && each.taken === request.taken,
+    );
+    const start = MAX_SHOWN * Math.floor(members.indexOf(request) / MAX_SHOWN);
+    state.shown = members.slice(start, start + MAX_SHOWN).map((each) => each.request_id);
+    state.chosenByHand = false;
+  }
+  state.current = request?.request_id ?? null;
+}
+
+function keepShown(stays) {
+  const place = state.shown.indexOf(state.current);
+  const next = [...state.shown.slice(place), ...state.shown].find(stays);
+  state.shown = state.shown.filter(stays);
+  if (next) state.current = next;
+  else show(upcoming()[0]);
+}
+
+export function select(id) {
+  if (!openIds().includes(id) || !row(id)) return;
+  show(row(id));
+  update({ chosenByHand: true, queueOpen: false });
+  events.dispatchEvent(new Event("sent"));
+}
+
+export function neighbour(by) {
+  const inside = state.shown[state.shown.indexOf(state.current) + by];
+  if (inside) return inside;
+  const order = by > 0 ? openRequests() : openRequests().reverse();
+  const place = order.findIndex((each) => each.request_id === state.current);
+  const isOther = (each) => !each.taken && !state.shown.includes(each.request_id);
+  return order.slice(place + 1).find(isOther)?.request_id;
+}
+
+export function step(by) {
+  const id = neighbour(by);
+  if (id && by > 0 && currentRequest()) state.passed.add(groupOf(currentRequest()));
+  if (id) select(id);
+}
+
+export function moveOn() {
+  keepShown(() => false);
+  update();
+}
+
+export function tick(ids, ticked) {
+  for (const id of ids) state.unticked[ticked ? "delete" : "add"](id);
+  const newest = [...state.unticked].slice(-MAX_REMEMBERED);
+  sessionStorage.setItem("a2ing.unticked", JSON.stringify(newest));
+  update();
+}
+
+const offer = () => ({ ids: targets().join(), labels: candidates().map((each) => each.label) });
+
+function hasJustChanged(label) {
+  if (!state.replaced || Date.now() - state.replaced.at > REACTION_MS || draft().text) return false;
+  const [before, now] = [state.replaced, offer()];
+  return before.ids !== now.ids || before.labels.indexOf(label) !== now.labels.indexOf(label);
+}
+
+// A null label skips.
+export function answer(label, creates = false) {
+  const ids = targets();
+  if (!ids.length) return;
+  if (hasJustChanged(label)) return notify("The screen changed just then, so nothing was saved.");
+  const request = currentRequest();
+  const changes = ids.map((request_id) => ({ kind: "answer", request_id, label, creates }));
+  const namesCluster = ids.some((id) => !state.unticked.has(id));
+  perform(changes, { cluster: namesCluster ? request.cluster : null });
+  state.drafts.delete(groupOf(request));
+  keepShown((id) => !ids.includes(id));
+  update({ replaced: null });
+}
+
+export function undoLast() {
+  const action = undo();
+  if (!action) return;
+  const ids = action.changes.map((change) => change.request_id).filter(Boolean);
+  if (ids.length) {
+    // The members that were left unticked return to the screen with the rest.
+    const cluster = row(ids[0])?.cluster;
+    const left = openRequests().filter(
+      (each) => cluster && each.cluster === cluster && state.unticked.has(each.request_id),
+    );
+    const shown = new Set([...ids, ...left.map((each) => each.request_id)]);
+    Object.assign(state, { shown: [...shown].slice(0, MAX_SHOWN), current: ids[0] });
+  }
+  update({ chosenByHand: true, replaced: null });
+}
+
+// Takes a poll's queue in. `noteOutcomes` runs in the middle, as it too changes what is open.
+export function receive(reply, noteOutcomes) {
+  const before = state.connected && state.view === "label" ? offer() : null;
+  for (const fresh of reply.requests) {
+    const old = row(fresh.request_id);
+    state.requests.delete(fresh.request_id);
+    state.requests.set(fresh.request_id, { parts: old?.parts ?? [], ...fresh });
+  }
+  for (const id of state.requests.keys()) {
+    if (state.requests.size <= MAX_REMEMBERED) break;
+    if (id !== state.current) state.requests.delete(id);
+  }
+  const { classes, open, dropped } = reply;
+  const order = reply.requests.map((each) => each.request_id);
+  Object.assign(state, { classes, open, dropped, order });
+  noteOutcomes();
+
+  const stillOpen = new Set(openIds());
+  const mayStay = state.chosenByHand || draft().text;
+  // A request that someone else has answered stays on view, so that keys meant for it hit no other.
+  const isHeld = before && currentRequest() && !state.shown.some((id) => stillOpen.has(id));
+  if (isHeld) state.shown = [state.current];
+  else keepShown((id) => stillOpen.has(id) && (mayStay || !row(id)?.taken));
+  if (before && JSON.stringify(before) !== JSON.stringify(offer()))
+    state.replaced = { ...before, at: Date.now() };
+}
+
+// A refused name is there again when its request comes back.
+events.addEventListener("settled", ({ detail: { kind, state: outcome, request_id, label } }) => {
+  const isName = label && label !== state.session.junk;
+  if (kind === "answer" && outcome === "refused" && isName && row(request_id))
+    state.drafts.set(groupOf(row(request_id)), { text: label });
+});
