@@ -1,19 +1,12 @@
 import contextlib
-import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.support import browsers
 from tests.support.console import Bench
 
-_QUIET_CHROMIUM = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
+WIDE = {"viewport": {"width": 1280, "height": 720}}
 
 
 @pytest.fixture
@@ -22,26 +15,33 @@ def bench(kafka, tmp_path):
         yield bench
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def browser(missing):
-    names = ("chromium", "chromium-browser", "google-chrome")
-    if not (program := next(filter(None, map(shutil.which, names)), None)):
-        missing("the console's page is tested in Chromium, which is not on PATH")
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=_QUIET_CHROMIUM)
+        yield browsers.chromium(playwright) or missing("Chromium is not on PATH")
+
+
+@pytest.fixture
+def firefox(missing, tmp_path):
+    driver = browsers.firefox(tmp_path) or missing("Firefox is not on PATH")
+    yield driver
+    driver.cleanup()
 
 
 @pytest.fixture
 def visit(browser):
-    """Opens a page as a new person. An uncaught error in its scripts fails the test."""
+    """Opens a page as a new person, who gives a name. An error in its scripts fails the test."""
     errors = []
     with contextlib.ExitStack() as stack:
 
-        def visit(url):
-            page = stack.enter_context(browser.new_context()).new_page()
+        def visit(url, name="ada", **device):
+            page = stack.enter_context(browser.new_context(**WIDE | device)).new_page()
             page.on("pageerror", lambda error: errors.append(error))
             page.goto(url)
+            if name:
+                page.fill("#person", name)
+                page.keyboard.press("Enter")
             return page
 
         yield visit

@@ -37,6 +37,7 @@ def test_held_back_digits_come_late_and_every_digit_comes_once():
     assert max(firsts[:7]) < 100 < firsts[7] < firsts[8] < firsts[9] < stream.test_from
 
 
+@pytest.mark.slow
 def test_the_demo_learns_all_ten_digits_within_its_budget_without_a_broker():
     finished = subprocess.run([*A2ING, "demo"], capture_output=True, text=True, check=False)
     assert finished.returncode == 0, finished.stderr
@@ -63,6 +64,7 @@ def test_on_a_given_broker_it_runs_and_leaves_no_topics(kafka, short_stream):
     wait_for(lambda: demo_topics() <= before)
 
 
+@pytest.mark.slow
 def test_a_refused_record_fails_the_demo_with_the_cause(short_stream):
     short_stream.vectors[5, 0] = np.nan
     result = CliRunner().invoke(main, ["demo"])
@@ -70,6 +72,7 @@ def test_a_refused_record_fails_the_demo_with_the_cause(short_stream):
     assert "1 of 53 records got no prediction: the vector holds NaN" in result.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("copies", "complaint"), [(0, "no prediction"), (2, "more than one prediction")]
 )
@@ -87,6 +90,7 @@ def test_a_lost_or_repeated_prediction_fails_the_demo(short_stream, monkeypatch,
     assert f"1 of 53 records got {complaint}" in result.stderr
 
 
+@pytest.mark.slow
 def test_a_worker_that_dies_ends_the_demo_with_its_error(short_stream, monkeypatch):
     def fail(*_):
         raise UserError("out of order")
@@ -97,14 +101,18 @@ def test_a_worker_that_dies_ends_the_demo_with_its_error(short_stream, monkeypat
     assert "out of order" in result.stderr
 
 
+@pytest.mark.slow
 def test_with_the_console_a_person_is_the_only_oracle_until_ctrl_c():
     command = [*A2ING, "demo", "--console"]
     with subprocess.Popen(command, stdout=-1, stderr=-1, text=True) as demo:
         try:
             url = next(found[0] for line in demo.stderr if (found := re.search(r"http\S+", line)))
-            row, *_ = wait_for(lambda: fetch(url + "api/queue", {})[2].get("requests"))
+            row, *_ = wait_for(lambda: fetch(url + "api/poll", {})[2].get("requests"))
             assert [part["kind"] for part in row["parts"]] == ["image"]
-            fetch(url + "api/answer", {"request_ids": [row["request_id"]], "label": "4"})
+            answer = {"kind": "answer", "id": "1", "request_id": row["request_id"], "label": "4"}
+            fetch(url + "api/changes", {"by": "ada", "changes": [answer | {"creates": True}]})
+            applied = {"1": {"state": "applied"}}
+            wait_for(lambda: fetch(url + "api/poll", {"changes": ["1"]})[2]["outcomes"] == applied)
             wait_for(lambda: fetch(url + "api/overview")[2]["events"])
         finally:
             demo.send_signal(signal.SIGINT)
