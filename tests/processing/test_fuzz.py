@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from a2ing import Learner, storage
 from a2ing.errors import UnreadableState
 from a2ing.messages import vectors
+from a2ing.messages.schemas import Label
 from a2ing.state import journal
 from a2ing.state.changes import Refusal
 from a2ing.state.shared import SharedState
@@ -32,7 +33,8 @@ some_vector = (
     | st.binary(min_size=16, max_size=16)
     | st.builds(sparse, st.lists(st.integers(-1, 4), min_size=3, max_size=4, unique=True), numbers)
 )
-fields = dict.fromkeys(["id", "meta", "request_id", "rename", "to"], anything)
+fields = dict.fromkeys(Label.__struct_fields__[4:], anything)
+fields |= {"id": anything, "request_id": anything}
 messages = st.fixed_dictionaries(
     {"vector": some_vector | anything, "label": scalars}, optional=fields
 ).map(msgpack.packb)
@@ -47,28 +49,29 @@ def mutated(draw, originals):
     return bytes(data)
 
 
-EXAMPLE = {"id": "a", "vector": GOOD, "label": "x", "meta": {"text": "hi"}}
-records = st.one_of(
-    st.builds(
-        FakeRecord,
-        messages | mutated(messages) | st.binary(),
-        st.none(),
-        st.just([("content-type", b"msgpack")]),
-    ),
-    st.builds(
-        FakeRecord,
-        mutated(st.just(json.dumps(EXAMPLE).encode())),
-        st.none(),
-        st.just([("content-type", b"json")]),
-    ),
+EXAMPLE = {"id": "a", "vector": GOOD, "text": "hi", "n": 1, "label": "x", "meta": {"text": "hi"}}
+# Valid but for one field, which few of `messages` are.
+nearly_valid = st.dictionaries(st.sampled_from([*fields, "text", "n"]), anything, max_size=1).map(
+    lambda changed: msgpack.packb(EXAMPLE | changed)
 )
+huge_number = st.sampled_from(["meta", "n", "label", "id"]).map(
+    lambda name: json.dumps(EXAMPLE | {name: 10**30}).encode()
+)
+as_json = mutated(st.just(json.dumps(EXAMPLE).encode())) | huge_number
+records = st.builds(FakeRecord, nearly_valid | messages | mutated(messages) | st.binary() | as_json)
+MODELS = {
+    "vector": {},
+    "words": {"encoder": "words", "dimension": 16},
+    "fields": {"encoder": "fields", "fields": "n,text:category"},
+}
 
 
+@pytest.mark.parametrize("encoder", MODELS)
 @pytest.mark.parametrize("format", ["msgpack", "json"])
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(st.lists(records, max_size=6))
-def test_each_record_gets_exactly_one_outcome(format, batch):
-    bench = Workbench(format=format, label_budget=1)
+def test_each_record_gets_exactly_one_outcome(format, encoder, batch):
+    bench = Workbench(MODELS[encoder], format=format, label_budget=1)
     bench.labels(batch)
     refused = len(bench.published("dead_letters", bytes))
     changes = [c for e in bench.entries if isinstance(e, journal.Labelled) for c in e.changes]

@@ -78,6 +78,9 @@ BAD_LABELS = _BAD_ANYWHERE | {
     "blank label": ({"vector": GOOD, "label": "  "}, "empty"),
     "fractional label": ({"vector": GOOD, "label": 1.5}, "whole number"),
     "list as label": ({"vector": GOOD, "label": ["a"]}, "$.label"),
+    "long name": ({"vector": GOOD, "label": "a", "by": "x" * 257}, "$.by"),
+    "junk of a wrong type": ({"vector": GOOD, "junk": "yes"}, "$.junk"),
+    "key that is no number": ({"key": "abc", "label": "a"}, "$.key"),
     "rename of nothing": ({"rename": "absent", "to": "b"}, "no such class"),
     "rename to nothing": ({"rename": "a"}, "needs a `to`"),
 }

@@ -3,11 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from a2ing import encoders
 from a2ing.errors import UserError
-from a2ing.messages.formats import Format, Header
+from a2ing.messages.formats import Header
 from a2ing.messages.inputs import Input, InputReader
-from a2ing.messages.meta import check_meta as check_meta
 from a2ing.messages.schemas import MAX_KEY_AND_HEADER_BYTES
 from a2ing.messages.vectors import Matrix, Vector
 from a2ing.processing.records import Outbox, Record, headers_of
@@ -36,14 +34,6 @@ class Admitted:
     rows: list[Row]  # record, message, key, tracing headers
     vectors: list[Vector]
     matrix: Matrix
-
-
-Batch = Admitted
-
-
-def admit(records: Sequence[Record], format: Format, dimension: int, outbox: Outbox) -> Admitted:
-    reader = InputReader(outbox.settings, encoders.load("vector", dimension=dimension))
-    return admit_features(records, reader, outbox)
 
 
 def admit_features(records: Sequence[Record], reader: InputReader, outbox: Outbox) -> Admitted:
