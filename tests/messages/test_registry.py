@@ -299,3 +299,8 @@ def test_the_service_goes_through_a_schema_change_and_an_outage(url, subject, de
         assert len(deployment.read("predictions")) == 40
         assert [predictions[n] for n in range(20, 40)] == ["card", "refund"] * 10
         assert deployment.read("dead-letters") == []
+
+        damaged = old({"id": 0, "body": "cut short"})[:-3]
+        deployment.send("features", [damaged])
+        assert [each["value"] for each in deployment.read("dead-letters", 1)] == [damaged]
+        assert {each["label"] for each in deployment.read("events", 2)} == {"card", "refund"}

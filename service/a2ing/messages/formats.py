@@ -59,29 +59,6 @@ class Format:
             )
         return self.registry.decode(*framing, vector)
 
-    def decode(self, value: bytes | None, kind: type[Message]) -> Message:
-        try:
-            hashable: Any = kind
-            message: Message = _decoder(self.name, hashable).decode(check_size(value))
-        except DECODING_ERRORS as error:
-            raise UserError(f"not a valid message in {self.name}: {error}") from None
-        return message
-
-
-@functools.cache
-def _decoder(name: str, kind: Any) -> Any:
-    return getattr(msgspec, name).Decoder(kind)
-
-
-def format_of(headers: Headers, default: Format) -> Format:
-    for name, value in headers or ():
-        if value and name.lower() == "content-type":
-            for format in FORMATS.values():
-                if format.name.encode() in value.lower():
-                    return format
-            raise UserError(f"unknown content-type {value[:80]!r}")
-    return default
-
 
 MSGPACK = Format("msgpack", msgspec.msgpack.Encoder().encode)
 JSON = Format("json", msgspec.json.Encoder().encode)
