@@ -174,3 +174,15 @@ def test_waiting_labels_are_learned_before_a_waiting_backlog_by_every_worker(dep
         deployment.spawn()
 
     assert {each["label"] for each in deployment.read("predictions", 300)} == {"last"}
+
+
+def test_a_first_start_waits_for_the_model_hub_and_is_live_but_not_ready(
+    deploy, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{free_port()}")
+    monkeypatch.setenv("HF_HOME", str(tmp_path / "empty"))
+    monkeypatch.delenv("HF_HUB_CACHE", raising=False)
+    worker = deploy(dimension=None, encoder="some/model").spawn()
+    wait_for(lambda: len(worker.events("waiting for a service")) > 1 or worker.process.poll())
+    assert [worker.get(probe)[0] for probe in ("/healthz", "/readyz")] == [200, 503]
+    assert worker.stop() == 0

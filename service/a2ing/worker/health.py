@@ -1,7 +1,9 @@
 """Whether a worker is live, and whether it is ready."""
 
+import contextlib
 import math
 import time
+from collections.abc import Iterator
 
 STUCK_AFTER_SECONDS = 60
 UNREACHABLE_AFTER_SECONDS = 8
@@ -22,6 +24,15 @@ class Health:
 
     def beat(self) -> None:
         self._beat_at = time.monotonic()
+
+    @contextlib.contextmanager
+    def downloading(self) -> Iterator[None]:
+        """It may take minutes, and has timeouts of its own."""
+        self._beat_at = math.inf
+        try:
+            yield
+        finally:
+            self.beat()
 
     def broker_answered(self) -> None:
         self._answered_at = time.monotonic()

@@ -15,16 +15,17 @@ from a2ing.settings import Settings
 from a2ing.state import journal
 from a2ing.state.pinning import mismatch
 from a2ing.state.shared import SharedState
+from a2ing.worker.health import Health
 from a2ing.worker.replica import Replica
 from a2ing.worker.transfer import upgrade
 
 log = structlog.get_logger()
 
 
-def restore(clients: Clients, replica: Replica) -> SharedState:
+def restore(clients: Clients, replica: Replica, health: Health) -> SharedState:
     started = time.monotonic()
     try:
-        state = replica.catch_up() or _found(clients, replica)
+        state = replica.catch_up() or _found(clients, replica, health)
         if state.ledger.format < storage.FORMAT_VERSION:
             check_model_settings(clients.settings, state)  # while the old workers can still go on
             upgrade(clients)
@@ -35,8 +36,11 @@ def restore(clients: Clients, replica: Replica) -> SharedState:
             raise
         state = replica.state
     check_model_settings(clients.settings, state)
+    with health.downloading():
+        encoder = state.learner.encoder  # loaded now, or the group would have to wait for it
     log.info(
         "model restored",
+        encoder=encoder.name,
         seconds=round(time.monotonic() - started, 2),
         classes=len(state.model.classes),
         nodes=state.model.nodes,
@@ -76,12 +80,13 @@ def model_lost(settings: Settings) -> UserError:
     )
 
 
-def _found(clients: Clients, replica: Replica) -> SharedState:
+def _found(clients: Clients, replica: Replica, health: Health) -> SharedState:
     topics = clients.settings.topics
     # Another worker may have founded it, and stored a label, since this one looked.
     if has_labels(clients) and replica.catch_up() is None:
         raise model_lost(clients.settings)
-    entry = journal.Founded(new_model(clients.settings).settings.keywords)
+    with health.downloading():
+        entry = journal.Founded(new_model(clients.settings).settings.keywords)
     writer = Writer(clients)
     writer.send([Outgoing(topics.journal, None, journal.encode(entry))])
     writer.flush()

@@ -90,12 +90,17 @@ class Worker:
 
     def _prepare_topics(self) -> None:
         if not topics.exist(self._clients):
-            startup.new_model(self._settings)  # wrong settings then leave no topics behind
+            self._persistently(self._try_new_model)  # wrong settings then leave no topics behind
         topics.prepare(self._clients)
         topics.check_truncation(self._clients)
 
+    def _try_new_model(self) -> None:
+        with self.health.downloading():
+            startup.new_model(self._settings)
+
     def _restore(self) -> None:
-        journalled = startup.restore(self._clients, self._replica).ledger.inputs
+        state = startup.restore(self._clients, self._replica, self.health)
+        journalled = state.ledger.inputs
         self._topics.recall(journalled)
         self._topics.check(self._clients)
         resuming.skip_backlog_if_asked(self._clients, journalled.get("features"), self.metrics)
