@@ -18,7 +18,13 @@ os.environ["AWS_EC2_METADATA_DISABLED"] = "true"  # no test may look for real cr
 
 SHARED = "TESTS_SHARED_FOLDER"
 # The longest files start first, so that they do not run alone at the end.
-FIRST = ("test_faults.py", "test_hanging.py", "test_transactions.py", "test_service.py")
+FIRST = (
+    "test_faults.py",
+    "test_hanging.py",
+    "test_transactions.py",
+    "test_service.py",
+    "test_accidents.py",
+)
 
 
 def pytest_configure(config):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from tests.support import faults
+from tests.support.faults.storm import SHARES
 
 SEED = 3
 
@@ -27,12 +28,12 @@ main(["serve"])
 
 
 @pytest.mark.timeout(900)
-def test_every_guarantee_holds_through_each_kind_of_fault(own_kafka, tmp_path):
+def test_every_guarantee_holds_through_each_kind_of_fault_and_accident(own_kafka, tmp_path):
     broker = own_kafka(brokers=3)
     twice = ["kill", "pause", "restart_broker"]
-    schedule = np.random.default_rng(SEED).permutation([*faults.FAULTS, *twice])
+    schedule = np.random.default_rng(SEED).permutation([*SHARES, *twice]).tolist()
 
-    report = faults.run(broker, tmp_path, schedule, 20_000, SEED)
+    report = faults.run(broker, tmp_path, schedule, 20_000, SEED, rate=400)
 
     assert report["violations"] == []
     assert report["answers"] > 200
@@ -46,7 +47,7 @@ def test_the_checker_fails_when_transactions_are_broken(own_kafka, tmp_path):
     broker = own_kafka()
     command = [sys.executable, "-c", BROKEN_SERVICE]
 
-    report = faults.run(broker, tmp_path, ["kill"] * 3, 2000, SEED, command=command)
+    report = faults.run(broker, tmp_path, ["kill"] * 3, 2000, SEED, command=command, burst=1)
 
     broken = {violation.partition(":")[0] for violation in report["violations"]}
     assert {"predictions", "order"} <= broken
