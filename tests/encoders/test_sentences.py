@@ -38,7 +38,7 @@ def test_a_folder_gives_the_same_vectors_whatever_the_batch(folder):
     by_name, by_folder = encoders.load(MINILM), encoders.load(str(folder))
     one_by_one = np.vstack([by_folder.encode([text]) for text in texts])
     assert by_folder.digest == by_name.digest
-    assert np.allclose(by_name.encode(texts), one_by_one, atol=1e-6)
+    assert np.allclose(by_name.encode(texts), one_by_one, rtol=0, atol=1e-6)
     assert by_name.encode([]).shape == (0, 384)
 
 
