@@ -206,7 +206,10 @@ def test_explain_shows_the_nearest_examples_with_their_text_and_who_labelled_the
     assert (nearest["record"], nearest["by"]) == ("my card was stolen", "ana")
     assert "'my card was stolen'  by 'ana'" in text
     assert "\x1b" not in text
-    assert "no longer on the topic" in deployment.run("explain", prediction["ref"] + "000").stderr
+    assert (
+        "no longer on the topic"
+        in deployment.run("explain", prediction["ref"].rpartition("-")[0] + "-99").stderr
+    )
 
 
 def test_the_report_reaches_status_and_prometheus_and_survives_a_rebuild(deploy):

@@ -274,10 +274,11 @@ def test_method_options_are_pinned_and_changed_by_a_rebuild(deploy):
     deployment = deploy(method="fcm", method_options="training_set=replace-oldest,class_size=5")
     deployment.start()
     deployment.teach(np.random.default_rng(0).random((20, 4)), ["a"] * 20)
-    assert deployment.status()["classes"] == {"a": 5}
+    assert deployment.exported().settings.options["class_size"] == 5
     assert (
         "--method-options class_size=9"
         in deployment.run("serve", method_options="class_size=9").stderr
     )
     assert deployment.run("rebuild", method_options="class_size=9").returncode == 0
-    assert deployment.status()["classes"] == {"a": 9}
+    rebuilt = deployment.exported()
+    assert (rebuilt.settings.options["class_size"], rebuilt.classes) == (9, {"a": 20})

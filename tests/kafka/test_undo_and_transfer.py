@@ -21,7 +21,7 @@ def labels_for(deployment, X):
 def test_a_new_process_learns_answers_and_corrections_to_expired_requests(deploy):
     deployment = deploy(label_budget=1, request_ttl_seconds=1)
     worker = deployment.start(checkpoint_interval_seconds=1)
-    deployment.classify(10 * np.eye(4))
+    deployment.classify(100 * np.random.default_rng(0).normal(size=(12, 4)).round(2))
     first, *_, last = deployment.read("label-requests", 2)
     wait_for(lambda: worker.metric("a2ing_released_requests_total", cause="expired") >= 2)
     deployment.settle()

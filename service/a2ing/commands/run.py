@@ -11,8 +11,8 @@ from typing import Any
 
 import click
 
-from a2ing.commands.file_options import encoder_option, fields_option, file_options, new_layout
 from a2ing import encoders
+from a2ing.commands.file_options import encoder_option, fields_option, file_options, new_layout
 from a2ing.errors import UserError
 from a2ing.files import FileBatch, Layout, Source, open_batches
 from a2ing.files.block import ROW_STEP
@@ -56,7 +56,13 @@ _ROWS_PER_CALL = 25 * ROW_STEP
 @click.option("--max-nodes", type=int, help="For a new model: the ceiling on its graph.")
 @click.option("--max-classes", type=int, help="For a new model: the ceiling on its classes.")
 @click.option("--seed", type=int, help="For a new model.  [default: 0]")
-def command(source: Source, model_path: Path, label_budget: float | None, target_accuracy: float | None, **settings: Any) -> None:
+def command(
+    source: Source,
+    model_path: Path,
+    label_budget: float | None,
+    target_accuracy: float | None,
+    **settings: Any,
+) -> None:
     """Classify FILE without Kafka, and print one CSV row for each record.
 
     With --label-column, each 200 records are first predicted and then learned, and the model is

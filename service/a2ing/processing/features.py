@@ -1,6 +1,7 @@
 """Features in; predictions, label requests and proposed model changes out."""
 
 import itertools
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -8,6 +9,7 @@ import msgspec
 import numpy as np
 
 from a2ing.learning import Judgement, Request
+from a2ing.learning.arrays import Ints
 from a2ing.messages import vectors
 from a2ing.messages.formats import JSON, MSGPACK
 from a2ing.messages.inputs import Input, InputReader
@@ -24,7 +26,9 @@ from a2ing.state.shared import SharedState
 ADVANCE_REQUESTS = 20
 # Over all workers, so that proposals never crowd labels out of the journal or the trainer.
 SELF_TAUGHT_PER_SECOND = 500
-SAMPLES_PER_SECOND, SAMPLE_BURST = 200, 4000
+SAMPLES_PER_SECOND, SAMPLE_BURST = 200, 6000
+_SAMPLE_BYTES = 4096  # a larger vector counts as several samples
+_SIGHTING_PAUSE_SECONDS = 10
 _MAX_EXAMPLE_META_BYTES = 2048
 _MAX_PROPOSAL_BYTES = 500_000
 _MAX_PROPOSAL_ROWS = 100
@@ -45,6 +49,7 @@ class FeatureProcessor:
         share = quota.owned_share
         self._self_taught = TokenBucket(SELF_TAUGHT_PER_SECOND * share, _MAX_PROPOSAL_ROWS)
         self._samples = TokenBucket(SAMPLES_PER_SECOND * share, SAMPLE_BURST * share)
+        self._sighted_at: dict[int, float] = {}
         # A new model may ask a little ahead of its budget. Credit saved before this processor
         # is dropped, so that no failure can have it spent twice.
         may_advance = 0 in quota.owned and settings.label_budget > 0
@@ -163,27 +168,41 @@ class FeatureProcessor:
         lagging: bool,
     ) -> None:
         encoding = self._state.encoding
-        if wanted := result.sampled.tolist():
-            allowed = 0 if lagging else self._samples.take(len(wanted), now)
-            # Evenly spaced, as a batch holds one partition after another.
-            rows = [wanted[number * len(wanted) // allowed] for number in range(allowed)]
-            while rows:
-                run = _fitting(batch, rows, len(rows))
-                outbox.entries.append(journal.Sampled([batch.vectors[r] for r in run], encoding))
-                rows = rows[len(run) :]
-            outbox.count("samples", "sent", allowed)
-            outbox.count("samples", "shed", len(wanted) - allowed)
+        if len(result.sampled):
+            sent = 0 if lagging else self._sample(batch, result.sampled, outbox, now)
+            outbox.count("samples", "sent", sent)
+            outbox.count("samples", "shed", len(result.sampled) - sent)
         for sighting in result.sightings:
+            cluster, size = int(sighting.cluster), int(sighting.size)
+            # Each buffer reports it again, until a snapshot knows of it.
+            if now - self._sighted_at.get(cluster, 0) < _SIGHTING_PAUSE_SECONDS:
+                continue
+            self._sighted_at[cluster] = now
             rows = _fitting(batch, sighting.rows, _MAX_PROPOSAL_ROWS)
             examples = [_example(batch.rows[row][1], asked[row]) for row in rows]
             seen = [batch.vectors[row] for row in rows]
-            cluster, size = int(sighting.cluster), int(sighting.size)
             outbox.entries.append(journal.Sighted(cluster, size, seen, examples, now, encoding))
         if len(result.self_labelled) and not lagging:
             allowed = self._self_taught.take(len(result.self_labelled), now)
             if rows := _fitting(batch, result.self_labelled.tolist(), allowed):
                 labels, seen = result.label[rows].tolist(), [batch.vectors[row] for row in rows]
                 outbox.entries.append(journal.SelfTaught(labels, seen, encoding))
+
+    def _sample(self, batch: Admitted, wanted: Ints, outbox: Outbox, now: float) -> int:
+        """Return how many of the rows were sent."""
+        if not (available := self._samples.available(now)):
+            return 0
+        sizes = [vectors.size(batch.vectors[row]) for row in wanted.tolist()]
+        cost = max(1, sum(sizes) / len(sizes) / _SAMPLE_BYTES)
+        count = min(len(wanted), int(available / cost))
+        self._samples.take(math.ceil(count * cost), now)
+        # Evenly spaced, as a batch holds one partition after another.
+        rows = wanted[np.linspace(0, len(wanted), count, endpoint=False, dtype=int)].tolist()
+        while rows:
+            run = [batch.vectors[row] for row in _fitting(batch, rows, len(rows))]
+            outbox.entries.append(journal.Sampled(run, self._state.encoding))
+            rows = rows[len(run) :]
+        return count
 
 
 def _rounded(shares: Any) -> list[float]:

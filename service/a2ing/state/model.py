@@ -35,10 +35,11 @@ class ModelView:
     labels: int  # without junk
     classes: dict[str, int]
     nodes: int
-    radius: float
     live_accuracy: float | None
     unannounced: tuple[Event, ...]
-    report: Report | None  # only in a worker, where it may be some seconds older than the rest
+    # These take time, so only a worker has them, and they may be some seconds older than the rest.
+    report: Report | None
+    radius: float
 
 
 class NewClass(NamedTuple):
@@ -77,7 +78,6 @@ class Model:
         self.view: ModelView | None = None
         self._encoding = encoding_of(learner)
         self._viewed_at = self._next_report_at = 0.0
-        self._report: Report | None = None
         self._reported_version = -1
 
     def current_view(self) -> ModelView:
@@ -91,10 +91,10 @@ class Model:
                 sum(classes.values()),
                 classes,
                 learner.node_count,
-                learner.radius,
                 learner.live_accuracy,
                 tuple(self.unannounced.values()),
-                self._report,
+                view.report if view else None,
+                view.radius if view else 0,
             )
         return view
 
@@ -105,8 +105,8 @@ class Model:
             return
         view = self.current_view()
         if self._reported_version != self.version and started >= self._next_report_at:
-            self._report, self._reported_version = self.learner.report(), self.version
-            self.view = replace(view, report=self._report)
+            self._reported_version = self.version
+            self.view = replace(view, report=self.learner.report(), radius=self.learner.radius)
             spacing = _REPORT_SPACING * (time.monotonic() - started)
             self._next_report_at = started + max(spacing, _MIN_REPORT_SPACING_SECONDS)
 
