@@ -58,6 +58,21 @@ def test_a_model_learned_from_one_file_classifies_another(run, model, tmp_path):
     assert model.read_bytes() == saved
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(("options", "late_step"), [([], 400), (["--batch-size", "200"], 200)])
+def test_each_record_is_predicted_before_its_label_is_learned(run, options, late_step):
+    text = "a,label\n" + "".join(f"{n % 7}.5,{n % 7}\n" for n in range(4900))
+    result = run(text, "--label-column", "label", *options)
+    expected = [n - n % (200 if n < 4000 else late_step) for n in range(4900)]
+    assert [int(row["model_version"]) for row in result.rows] == expected
+    assert "Learned 4,900 labels" in result.stderr
+
+
+def test_a_label_can_be_given_to_a_whole_file(run, model):
+    run("user 1 signed in\nuser 2 signed in\n", "--label", "known", "--encoder", "words")
+    assert Learner.load(model).classes == {"known": 2}
+
+
 def test_a_model_saved_by_the_library_is_used_and_extended(run, model):
     learner = Learner()
     learner.teach([[0, 9], [9, 0]], ["up", "right"])

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from confluent_kafka.admin import NewTopic
 
+from a2ing import Learner
 from a2ing.kafka import topics
 from tests.support.deployment import Deployment, float32, wait_for
 
@@ -199,3 +200,18 @@ def test_column_names_travel_through_import_and_export_without_extras(deploy, fi
 def test_a_missing_extra_is_named(deploy, file):
     result = run_without_extras(deploy(dimension=1), "send", file("a\n1\n"))
     assert re.fullmatch(r"Error: .*needs the package clevercsv.*`files` extra.*\n", result.stderr)
+
+
+def test_listed_labels_seed_another_deployment_and_a_model_file(deploy, file, tmp_path):
+    first, second = (deploy(dimension=None, encoder="words") for _ in range(2))
+    seed = file("text,label\ndisk full,disk\ndisk full,disk\n=user in,login\n")
+    first.run("send", seed, "--label-column", "label", "--by", "ann")
+    first.start()
+    first.settle()
+    first.run("labels", "--output", listed := tmp_path / "labels.csv")
+
+    second.run("send", listed)
+    original = [each | {"meta": {"text": each["text"]}} for each in first.read("labels")]
+    assert sorted(map(str, second.read("labels"))) == sorted(map(str, original))
+    second.run("run", listed, "--encoder", "words", "--model", tmp_path / "model")
+    assert Learner.load(tmp_path / "model").classes == {"disk": 2, "login": 1}

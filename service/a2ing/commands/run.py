@@ -2,8 +2,6 @@
 
 import itertools
 import sys
-import time
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -15,18 +13,12 @@ from a2ing import encoders
 from a2ing.commands.file_options import encoder_option, fields_option, file_options, new_layout
 from a2ing.errors import UserError
 from a2ing.files import FileBatch, Layout, Source, open_batches
-from a2ing.files.block import ROW_STEP
+from a2ing.files.classifying import FileRun
 from a2ing.files.predictions import PredictionWriter
-from a2ing.files.repeats import ExampleIds
 from a2ing.files.saved_model import SavedModel, check_writable
 from a2ing.learning import METHODS, METRICS, Learner
-from a2ing.messages.vectors import unstack
-from a2ing.state.keys import key_of_example, key_of_record
-from a2ing.state.labels import file_record
 
 _SUMMARY = "{records:,} records, {sure:,} sure, {novel:,} novel, {asked:,} worth a label."
-# Bounds the memory that encoded texts take.
-_ROWS_PER_CALL = 25 * ROW_STEP
 
 
 @click.command("run")
@@ -48,6 +40,12 @@ _ROWS_PER_CALL = 25 * ROW_STEP
     type=click.FloatRange(0, 1, min_open=True),
     help="Share of the sure predictions that must be right.  [default: the model's, or 0.95]",
 )
+@click.option(
+    "--batch-size",
+    type=click.IntRange(1),
+    help="Records predicted before their labels are learned.  [default: 200, growing to a tenth "
+    "of the labels so far]",
+)
 @encoder_option
 @fields_option
 @click.option("--method", type=click.Choice(METHODS), help="For a new model.  [default: a2ing]")
@@ -61,12 +59,13 @@ def command(
     model_path: Path,
     label_budget: float | None,
     target_accuracy: float | None,
+    batch_size: int | None,
     **settings: Any,
 ) -> None:
     """Classify FILE without Kafka, and print one CSV row for each record.
 
-    With --label-column, each 200 records are first predicted and then learned, and the model is
-    saved at the end. If anything fails, the saved model stays as it was.
+    With --label-column, the records of each batch are first predicted and then learned, and the
+    model is saved at the end. If anything fails, the saved model stays as it was.
 
     FILE is CSV, JSON, Parquet, Arrow, NumPy, svmlight, ARFF or lines of text, or a folder or a zip
     archive of such files; `-` is standard input.
@@ -86,9 +85,10 @@ def command(
             model = saved or _create(model_path, given, first.layout)
             model.layout = model.layout.completed_by(first.layout)
             _adjust(model, label_budget, target_accuracy)
-            run = _Run(model, learning)
+            run = FileRun(model, PredictionWriter(sys.stdout.buffer), learning, batch_size)
             for batch in itertools.chain([first], batches):
                 run.process(batch)
+        run.teach_waiting()
         sys.stdout.buffer.flush()
     except BrokenPipeError:
         if learning:
@@ -138,52 +138,3 @@ def _adjust(model: SavedModel, label_budget: float | None, target_accuracy: floa
     if label_budget is not None:
         model.learner = Learner.from_model_state(old.model_state(), label_budget, old.settings.seed)
     model.learner.target_accuracy = target_accuracy or old.target_accuracy
-
-
-class _Run:
-    def __init__(self, model: SavedModel, learning: bool) -> None:
-        self.tally: Counter[str] = Counter()
-        self._model = model
-        self._learning = learning
-        self._writer = PredictionWriter(sys.stdout.buffer)
-        self._example_ids = ExampleIds()
-        self._started = time.time()
-
-    def process(self, batch: FileBatch) -> None:
-        learner, ids = self._model.learner, batch.ids_or_numbers()
-        labels = (self._learning and batch.labels) or []
-        example_ids = self._example_ids.of(batch) if labels else []
-        step = ROW_STEP if labels else _ROWS_PER_CALL
-        for start in range(0, len(batch), step):
-            rows = slice(start, start + step)
-            X = batch.X[rows]
-            texts = X if batch.layout.reads_text else None
-            X = learner.encoder.encode(X) if isinstance(X, list) else X
-            result = learner.observe(X)
-            self._writer.write(ids[rows], result, self._model.version, texts)
-            self.tally.update(records=len(result), asked=result.ask.sum())
-            self.tally.update(sure=result.sure.sum(), novel=result.novel.sum())
-            if taught := [row for row, label in enumerate(labels[rows], start) if label]:
-                self._teach(batch, X[[row - start for row in taught]], taught, example_ids)
-
-    def _teach(self, batch: FileBatch, X: Any, rows: list[int], ids: list[str | None]) -> None:
-        """The keys are the service's, so that these labels can be corrected once imported."""
-        model, keys, labels = self._model, [], []
-        for row, vector in zip(rows, unstack(X), strict=True):
-            id, label = ids[row], _item(batch.labels, row)
-            record = batch.X[row] if isinstance(batch.X, list) else None
-            if record is None:
-                key = key_of_example(id, vector, X.shape[1])
-            else:
-                key = key_of_record(id, record)
-            meta, by = _item(batch.meta, row), _item(batch.authors, row)
-            model.records[key] = file_record(key, label, id, record, meta, by, self._started)
-            keys.append(key)
-            labels.append(label)
-        model.learner.teach(X, labels, keys)
-        model.version += len(rows)
-        self.tally["learned"] += len(rows)
-
-
-def _item(column: list[Any] | None, row: int) -> Any:
-    return None if column is None else column[row]

@@ -54,8 +54,11 @@ def is_numeric(cell: Any) -> bool:
 
 
 def to_number(cell: Any, decimal: str = ".") -> float:
-    if isinstance(cell, int | float | Decimal):
-        return float(cell)
+    if decimal == "." or not isinstance(cell, str):
+        try:
+            return float(cell)
+        except (ValueError, TypeError):
+            pass
     if is_blank(cell):
         raise ValueError("the value is missing")
     if isinstance(cell, str):

@@ -1,7 +1,7 @@
 """Read columns as the records of the `fields` encoder, and tell a new model's fields."""
 
 import math
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -41,10 +41,11 @@ def read_records(block: Block, columns: list[int], listed: str) -> list[dict[str
         check({field.path: cell})
         return cell
 
-    cells = [
-        block.convert(column, partial(read, field=field))
-        for column, field in zip(columns, fields, strict=True)
-    ]
+    def read_column(column: int, field: Field) -> list[Any]:
+        known = cache(partial(read, field=field))  # most columns repeat a few values
+        return block.convert(column, lambda c: known(c) if type(c) is str else read(c, field))
+
+    cells = [*map(read_column, columns, fields)]
     if block.open_ended and all(cell is None for column in cells for cell in column):
         raise UserError(f"its records have none of the model's fields, {listed}")
     paths = [field.path for field in fields]

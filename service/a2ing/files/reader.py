@@ -24,7 +24,7 @@ from a2ing.files.parts import read_parts
 from a2ing.files.progress import progress_bar
 from a2ing.files.roles import Roles, assign_roles, first_columns
 from a2ing.files.source import Layout, Source
-from a2ing.files.vectors import Matrix
+from a2ing.files.vectors import Matrix, stack_matrices
 from a2ing.learning import JUNK, MAX_MAGNITUDE
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum)\b", re.IGNORECASE)
@@ -101,11 +101,7 @@ def read_labelled(source: Source, expected: Layout = _UNKNOWN) -> tuple[Matrix, 
             kept = [row for row, label in enumerate(batch.labels or ()) if label != JUNK]
             parts.append(X if len(kept) == len(batch) else X[kept])
             labels += [label for label in batch.labels or () if label != JUNK]
-    if all(isinstance(part, np.ndarray) for part in parts):
-        return np.concatenate(parts), np.array(labels)
-    import scipy.sparse
-
-    return scipy.sparse.vstack([*map(scipy.sparse.csr_array, parts)], "csr"), np.array(labels)
+    return stack_matrices(parts), np.array(labels)
 
 
 def _batches(

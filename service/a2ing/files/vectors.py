@@ -88,6 +88,14 @@ def stack_vectors(rows: Sequence[ParsedVector]) -> Matrix:
     return scipy.sparse.csr_array(parts, shape=(len(rows), length))
 
 
+def stack_matrices(parts: Sequence[Matrix]) -> Matrix:
+    if all(isinstance(part, np.ndarray) for part in parts):
+        return np.concatenate(parts)
+    import scipy.sparse
+
+    return scipy.sparse.vstack([*map(scipy.sparse.csr_array, parts)], "csr")
+
+
 def _parse_text(text: str) -> Any:
     with suppress(msgspec.DecodeError, RecursionError):
         return msgspec.json.decode(text)
