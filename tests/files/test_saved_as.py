@@ -118,6 +118,18 @@ def test_a_part_that_differs_or_is_bad_is_named(read, tmp_path):
         read(path)
 
 
+@pytest.mark.parametrize("mark", "#%")
+def test_a_long_preamble_is_passed_over(read, mark):
+    assert read(f"{mark} note  \n" * 35 + TABLE.to_csv(index=False)).X == X
+
+
+@pytest.mark.parametrize(
+    "saved", ["[1, 2]\n[3, 4]\n", "[[1, 2], [3, 4]]", "[\n [\n1,\n2], [3, 4]]"]
+)
+def test_bare_json_lists_are_vectors(read, saved):
+    assert read(saved, "no-suffix").X == [[1, 2], [3, 4]]
+
+
 def test_a_json_array_cut_short_is_refused(read):
     with pytest.raises(UserError, match="not valid JSON"):
         read(TABLE.to_json(orient="records")[:-20])

@@ -23,10 +23,10 @@ _MAGIC = {
 _START_LENGTH = 2**16
 # The first match decides. An svmlight row of zeros is a bare label, which says nothing yet.
 _STARTS = {
-    "arff": r"(%.*\s+)*(?i:@relation)\s",
-    "json": r"\[\s*([{\"]|\[.*\][ \t]*[,\]]\s*(\[|$)|\[\s*\n)|\{[ \t]*\r?\n",
-    "jsonl": r"\{\s*[\"}]",
-    "svmlight": r"((#.*|[-+.\d]+)\s*\n)*[^\s:]+([ \t]+(qid|\d+):[-+.\w]+)+[ \t\r]*(#|\n|\S*$)",
+    "arff": r"(%.*+\s+)*+(?i:@relation)\s",
+    "json": r"\[\s*([{\"]|\]\s*$|\[.*\][ \t]*[,\]]\s*(\[|$)|\[\s*\n)|\{[ \t]*\r?\n",
+    "jsonl": r"\{\s*[\"}]|\[[-+.,\deE ]+\][ \t]*(\n|$)",
+    "svmlight": r"((#.*+|[-+.\d]+)\s*\n)*+[^\s:]+([ \t]+(qid|\d+):[-+.\w]+)+[ \t\r]*(#|\n|\S*$)",
 }
 
 

@@ -82,13 +82,14 @@ def _detect_delimiter(source: Source, expected: Layout) -> str:
     sample = ""
     with closing(Lines(source)) as lines:
         filled = (text for _, text in lines if not text.isspace())
+        filled = itertools.dropwhile(lambda text: text.startswith(("# ", "% ")), filled)
         for count, text in enumerate(itertools.islice(filled, _SAMPLE_ROWS), 1):
             sample += text
             if count >= 5 and len(sample) > _SAMPLE_LENGTH:
                 break
     sample = _ENCLOSED.sub("0", _NOISE.sub("", sample))
     candidates = _DELIMITERS.rstrip(" ") if expected.reads_text else _DELIMITERS
-    dialect = clevercsv.Detector().detect(sample, list(candidates))
+    dialect = clevercsv.Detector().detect(sample or "0", list(candidates))
     if dialect is None:
         raise UserError("cannot tell what separates the cells; give --delimiter")
     return dialect.delimiter or ","
