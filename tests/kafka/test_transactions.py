@@ -2,6 +2,7 @@
 
 import signal
 import sys
+import time
 from contextlib import closing
 
 import msgpack
@@ -161,6 +162,10 @@ def test_a_worker_that_waits_for_the_journal_holds_up_no_rebalance(deploy):
     for left in (2, 1):
         workers.pop().stop()
         wait_for(lambda left=left: is_stable_with(left), 30)
+    # It waits in one piece, or a journal that never rests would keep it from ever serving.
+    restarts = len(workers[0].events("resuming"))
+    time.sleep(2)
+    assert len(workers[0].events("resuming")) <= restarts + 1
 
     stranger.abort_transaction()
     deployment.send("features", RECORDS, partition=0)

@@ -66,7 +66,7 @@ class Inputs:
 
     @property
     def is_keeper(self) -> bool:
-        return self.group is not None and not self.changed and 0 in self.labels.positions
+        return not self.changed and TopicPartition(self.labels.topic, 0) in self.assigned
 
     def serve_rebalances(self, timeout: float = 0) -> None:
         message = self._member.poll(timeout)
@@ -85,6 +85,7 @@ class Inputs:
     def wait_for_last_owner(self) -> None:
         """Fails until that one's open transaction has ended."""
         self._found_in_group = group_offsets(self._member, self.assigned)
+        self.changed = False
 
     def start(self, ids: dict[str, str], journalled: dict[str, Position]) -> None:
         """Call it after `wait_for_last_owner`, with all that the journal held by then."""
@@ -101,7 +102,7 @@ class Inputs:
             for role, position in self.committed.items()
             for partition, offset in position.offsets.items()
         }
-        self.changed, self._start_confirmed, self._commit_confirmed = False, False, True
+        self._start_confirmed, self._commit_confirmed = False, True
 
     def _leave_deleted_topic(self, role: str) -> None:
         reader, ends, done = self._readers[role], self.last_seen_ends.get(role), self.committed
