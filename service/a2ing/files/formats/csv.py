@@ -82,8 +82,8 @@ def _detect_delimiter(source: Source, expected: Layout) -> str:
     sample = ""
     with closing(Lines(source)) as lines:
         filled = (text for _, text in lines if not text.isspace())
-        filled = itertools.dropwhile(lambda text: text.startswith(("# ", "% ")), filled)
-        for count, text in enumerate(itertools.islice(filled, _SAMPLE_ROWS), 1):
+        uncommented = itertools.dropwhile(lambda text: text.startswith(("# ", "% ")), filled)
+        for count, text in enumerate(itertools.islice(uncommented, _SAMPLE_ROWS), 1):
             sample += text
             if count >= 5 and len(sample) > _SAMPLE_LENGTH:
                 break
