@@ -3,23 +3,26 @@
 import json
 from dataclasses import replace
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import click
-from matplotlib.backend_bases import FigureCanvasBase
 from rich.console import Console
 from rich.progress import Progress
-from sklearn.preprocessing import normalize
 from threadpoolctl import threadpool_limits
 
 from a2ing.commands.file_options import encoder_option, fields_option, file_options, new_layout
 from a2ing.errors import UserError
 from a2ing.evaluation import BASELINES, LAYOUTS, Conditions, evaluate, make_model, score_table
-from a2ing.evaluation.plots import plot, plot_budgets
 from a2ing.evaluation.report import as_document
 from a2ing.files import Source, read_labelled
 from a2ing.learning import METHODS
+
+# These take longer to import than a small file takes to evaluate, so they load when needed.
+for _package in ("matplotlib", "sklearn"):
+    if find_spec(_package) is None:
+        raise ModuleNotFoundError(name=_package)
 
 _SHARE = click.FloatRange(0, 1)
 _OUTPUT = click.Path(dir_okay=False, writable=True, allow_dash=True, path_type=Path)
@@ -108,6 +111,8 @@ def command(
     _check_outputs(source, json_path, plot_path)
     X, y = read_labelled(source, new_layout(model))
     if unit_length:
+        from sklearn.preprocessing import normalize
+
         X = normalize(X)
 
     rows = sum(conditions.arrange(y, seed).row_count for seed in range(seeds))
@@ -135,6 +140,8 @@ def command(
             document |= as_document(results, conditions, range(seeds))
             click.echo(json.dumps(document, allow_nan=False), file)
     if plot_path:
+        from a2ing.evaluation.plots import plot, plot_budgets
+
         shown = "mean over the seeds" if layout == "detection" or len(measured) > 1 else "seed 0"
         title = f"{source.path.name}: {layout} layout, {shown}"
         figure = plot_budgets(measured, title) if len(measured) > 1 else plot(results, title)
@@ -150,5 +157,12 @@ def _check_outputs(source: Source, json_path: Path | None, plot_path: Path | Non
         if path != _STANDARD_OUTPUT and path.resolve() in taken:
             raise UserError(f"{path} is named twice; give the input and each output its own file")
         taken.add(path.resolve())
-    if plot_path and plot_path.suffix[1:].lower() not in FigureCanvasBase.get_supported_filetypes():
+    if plot_path:
+        _check_image_format(plot_path)
+
+
+def _check_image_format(plot_path: Path) -> None:
+    from matplotlib.backend_bases import FigureCanvasBase
+
+    if plot_path.suffix[1:].lower() not in FigureCanvasBase.get_supported_filetypes():
         raise UserError(f"cannot tell an image format from {plot_path}; end it in .png or .svg")

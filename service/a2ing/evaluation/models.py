@@ -4,7 +4,6 @@ from typing import Any
 
 from a2ing.errors import UserError
 from a2ing.evaluation.baselines.nearest import NearestNeighbour
-from a2ing.evaluation.baselines.svm import OneClassSvm
 from a2ing.evaluation.interface import Model
 from a2ing.learning import METHODS, Learner
 from a2ing.learning.settings import parse_options
@@ -27,6 +26,8 @@ def make_model(spec: str, label_budget: float = 0.1, seed: int = 0, **shared: An
         raise UserError(f"{name} has no option {min(unknown)!r}")
     if name == "1nn":
         return NearestNeighbour(label_budget, seed, **options)
+    from a2ing.evaluation.baselines.svm import OneClassSvm  # scikit-learn is slow to import
+
     classifier = Learner("a2ing-paper", label_budget=0, seed=seed)
     return OneClassSvm(classifier, name == "svm-per-class", label_budget, seed, **options)
 

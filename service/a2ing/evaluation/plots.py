@@ -104,7 +104,7 @@ def _draw_streams(figure: Figure, runs: Mapping[str, StreamRun]) -> None:
 def _draw_automation(axes: Axes, runs: Mapping[str, StreamRun]) -> None:
     marked = False
     for run in runs.values():
-        [line] = axes.plot(*run.automation or ())
+        [line] = axes.plot(*run.automation or (), marker=".", markersize=3)
         share, accuracy = run.scores["sure"], run.scores["sure_accuracy"]
         if share is not None and accuracy is not None:
             label = "" if marked else "the sure predictions"
