@@ -110,7 +110,11 @@ def test_the_overview_reports_explains_opens_the_graph_and_confirms_a_merge(benc
     expect(page.locator("#trial .example").first).to_contain_text("refund-")
     check_accessible(page)
 
-    page.locator("#graph .suspected").first.click(force=True)
+    page.locator("#graph .labelled").first.click(force=True)
+    expect(page.locator("#region .example").first).to_be_visible()
+    enter(page, "", "Escape")
+    expect(page.locator("#graph .suspected").first).to_be_visible()
+    page.get_by_role("button", name="Suspected class").first.click()
     expect(page.locator("#region .row").first).to_contain_text("a stranger")
     check_accessible(page)
     page.locator("#region").get_by_role("link", name="Label").first.click()

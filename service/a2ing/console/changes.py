@@ -121,6 +121,7 @@ class Changes:
                 self._check_open(request_id)
                 return [_labelling(Label(request_id=request_id, was=None, by=by), change, classes)]
             case Reopen(request_id=request_id, was=was):
+                was = was if was in (None, JUNK) else normalise_label(was)
                 return [Label(None, request_id, was=was, reopen=True, by=by)]
             case Relabel(key=key, was=was):
                 message = Label(key=str(parse_key(key)), was=was, by=by)

@@ -89,8 +89,9 @@ class Graph:
         with self._feed.lock:
             requests = list(reversed(self._feed.requests.open.values()))
         cluster, dimension = picture.nodes[node].cluster, picture.points.shape[1]
-        if members := [each for each in requests if cluster and str(each.cluster) == cluster]:
-            return members
+        # A request may be older than its cluster, so it also belongs where its vector lies.
+        nodes = {n for n, each in enumerate(picture.nodes) if cluster and each.cluster == cluster}
+        nodes.add(node)
         usable = [
             (each, vector)
             for each in itertools.islice(requests, _REQUESTS_SEARCHED)
@@ -100,7 +101,8 @@ class Graph:
             return []
         matrix = vectors.stack([vector for _, vector in usable], dimension)
         nearest = cdist(_dense(matrix), picture.points, "sqeuclidean").argmin(axis=1)
-        return [each for (each, _), found in zip(usable, nearest, strict=True) if found == node]
+        near = {each.request_id for (each, _), n in zip(usable, nearest, strict=True) if n in nodes}
+        return [each for each in requests if each.request_id in near or str(each.cluster) == cluster]
 
     def _draw(self) -> _Picture:
         with self._model.learner() as model:

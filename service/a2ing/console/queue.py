@@ -1,6 +1,7 @@
 """The queue as one page sees it, and the fate of that page's changes."""
 
 import time
+from collections.abc import Iterable
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
@@ -53,7 +54,8 @@ class Queue:
             return (counted and request.request_id not in awaited) or request.expires_at <= now
 
         with feed.lock:
-            window = _window(feed.requests.grouped(is_lapsed), showing)
+            still_open = {id for id in showing if id in feed.requests.open}
+            window = _window(feed.requests.grouped(is_lapsed), still_open)
             head = [[request.request_id for request in group] for group, _ in window]
             taken = self._claims.renew(poll.tab, showing, head)
             reply: dict[str, Any] = {
@@ -107,14 +109,17 @@ class Queue:
 
 
 def _window(
-    groups: list[list[QueuedRequest]], showing: set[str]
+    groups: Iterable[list[QueuedRequest]], showing: set[str]
 ) -> list[tuple[list[QueuedRequest], int]]:
     """The head of the queue and whatever is on the screen, by group, with each group's size."""
-    window, room = [], WINDOW
+    window, room, missing = [], WINDOW, set(showing)
     for group in groups:
+        if room <= 0 and not missing:
+            break
         fitting = max(0, min(room, _MEMBERS_SENT))
         shown = [request for request in group[fitting:] if request.request_id in showing]
         if members := group[:fitting] + shown:
             window.append((members, len(group)))
             room -= len(members)
+            missing -= {request.request_id for request in members}
     return window

@@ -1,7 +1,7 @@
 """The requests that await an answer, and the latest that got one, in bounded memory."""
 
-from collections import OrderedDict
-from collections.abc import Callable
+from collections import OrderedDict, defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -95,18 +95,23 @@ class Requests:
         closed = self.closed.get(request_id)
         return closed.request if closed else self.open.get(request_id)
 
-    def grouped(self, is_lapsed: Callable[[QueuedRequest], bool]) -> list[list[QueuedRequest]]:
-        """The open requests, most urgent first. The members of a cluster form one group."""
-        groups: dict[int | str, list[QueuedRequest]] = {}
-        for request_id, request in reversed(self.open.items()):
-            groups.setdefault(request.cluster or request_id, []).append(request)
+    def grouped(self, is_lapsed: Callable[[QueuedRequest], bool]) -> Iterator[list[QueuedRequest]]:
+        """The open requests, most urgent first. The members of a cluster form one group.
 
-        def rank(group: list[QueuedRequest]) -> tuple[bool, bool, bool, int]:
-            novel = any(request.reason == "novel" for request in group)
-            return all(map(is_lapsed, group)), not group[0].cluster, not novel, -len(group)
-
-        # Newest first among equals: those were asked by the model that knew most.
-        return sorted(groups.values(), key=rank)
+        Among equals the newest lead: they were asked by the model that knew most.
+        """
+        clusters: defaultdict[int, list[QueuedRequest]] = defaultdict(list)
+        singles: dict[bool, list[QueuedRequest]] = {False: [], True: []}
+        for request in reversed(self.open.values()):
+            if request.cluster:
+                clusters[request.cluster].append(request)
+            else:
+                singles[is_lapsed(request)].append(request)
+        by_size = sorted(clusters.values(), key=len, reverse=True)
+        for lapsed, requests in singles.items():
+            yield from (group for group in by_size if all(map(is_lapsed, group)) == lapsed)
+            yield from ([each] for each in requests if each.reason == "novel")
+            yield from ([each] for each in requests if each.reason != "novel")
 
     def _take(self, request_id: str) -> QueuedRequest | None:
         if request := self.open.pop(request_id, None):

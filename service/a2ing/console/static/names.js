@@ -4,10 +4,12 @@ import { byName } from "./format.js";
 
 const MAX_SIMILAR = 3;
 
+// As the service spells a label.
 export const tidy = (text) =>
   text
+    .replace(/[\u00a0\u2007\u202f]/g, " ")
+    .replace(/[\u200b\ufeff]/g, "")
     .normalize("NFC")
-    .replace(/\p{Zs}/gu, " ")
     .trim();
 
 const fold = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();

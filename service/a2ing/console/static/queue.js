@@ -1,6 +1,7 @@
 // Which requests are open and on the screen, and what an answer applies to.
 
 import { events, knownClasses, perform, undo, unsent } from "./changes.js";
+import { byName } from "./format.js";
 import { notify, state, update } from "./state.js";
 
 const MAX_SHOWN = 8;
@@ -109,6 +110,7 @@ export function step(by) {
 }
 
 export function moveOn() {
+  if (draft().text) notify("Your answer was not saved: someone else had dealt with that request.");
   keepShown(() => false);
   update();
 }
@@ -172,7 +174,7 @@ export function receive(reply, noteOutcomes) {
   }
   const { classes, open, dropped } = reply;
   const order = reply.requests.map((each) => each.request_id);
-  Object.assign(state, { classes, open, dropped, order });
+  Object.assign(state, { classes: classes.sort(byName), open, dropped, order });
   noteOutcomes();
 
   const stillOpen = new Set(openIds());

@@ -107,12 +107,11 @@ export class Graph extends Component {
     if (!nodes.length) return html`<p class="muted">The model has seen no records yet.</p>`;
     const regions = nodes.filter((node) => node.records);
     const labelled = nodes.filter((node) => !node.records);
-    const clusters = [
-      ...Map.groupBy(
-        regions.filter((node) => node.cluster),
-        (node) => node.cluster,
-      ).values(),
-    ];
+    const suspected = Map.groupBy(
+      regions.filter((node) => node.cluster),
+      (node) => node.cluster,
+    );
+    const clusters = [...suspected.values()].sort((a, b) => b.length - a.length);
     const largest = regions
       .filter((node) => !node.cluster)
       .sort((a, b) => b.records - a.records)

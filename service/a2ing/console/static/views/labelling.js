@@ -104,10 +104,11 @@ function NoRequest() {
       >It appears once the console can read it.<//
     >`;
   if (state.current) return html`<${Empty} title="Bringing the request back" />`;
-  if (queue.openCount() > 0)
+  if (queue.openRequests().length)
     return html`<${Empty} title="Others are on the open requests"
       >You can still pick one from the list.<//
     >`;
+  if (queue.openCount() > 0) return html`<${Empty} title="Fetching more requests" />`;
   return html`<${Empty} title="No open requests">
     ${state.trouble ? "More may come once the trouble above is over." : "The next one appears here as soon as the service asks."}
   <//>`;

@@ -21,14 +21,14 @@ function sectionOf({ cluster, lapsed }) {
   return lapsed ? "No longer awaited, still useful" : "Questions";
 }
 
-function Item({ group, isCurrent }) {
+function Item({ group, isCurrent, isTabStop }) {
   const [first] = group;
   const free = group.find((each) => !each.taken);
   const kind = first.cluster ? plural(first.cluster_size, "record") : reasonOf(first)[0];
   return html`<button
     class="item quiet"
     data-repeats
-    tabindex=${isCurrent ? 0 : -1}
+    tabindex=${isTabStop ? 0 : -1}
     aria-current=${String(isCurrent)}
     onClick=${() => select((free ?? first).request_id)}
   >
@@ -49,6 +49,9 @@ export class QueueList extends Component {
   render() {
     const groups = [...Map.groupBy(openRequests(), groupOf).values()];
     const current = currentRequest() && groupOf(currentRequest());
+    // One stop for the Tab key, as the arrows move through the rest.
+    const keys = groups.map(([first]) => groupOf(first));
+    const tabStop = keys.includes(current) ? current : keys[0];
     const listed = groups.reduce(
       (sum, [first]) => sum + (first.cluster ? first.cluster_size : 1),
       0,
@@ -61,7 +64,12 @@ export class QueueList extends Component {
             <h2>${title}</h2>
             ${members.map((group) => {
               const key = groupOf(group[0]);
-              return html`<${Item} key=${key} group=${group} isCurrent=${key === current} />`;
+              return html`<${Item}
+                key=${key}
+                group=${group}
+                isCurrent=${key === current}
+                isTabStop=${key === tabStop}
+              />`;
             })}
           </div>`,
       )}
