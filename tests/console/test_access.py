@@ -59,3 +59,16 @@ def test_other_names_are_served_only_with_a_token(host):
 def test_an_image_loads_only_from_an_allowed_host_and_port(url, allowed):
     access = Access(image_hosts=("img.example", "*.cdn.example", "files.example:8443"))
     assert access.allows_image(urlsplit(url)) is allowed
+
+
+@pytest.mark.parametrize(
+    "setting", [{"user_header": "X_User"}, {"user_header": ""}, {"sign_out_url": "javascript:1"}]
+)
+def test_a_sign_in_setting_that_cannot_work_is_refused(setting):
+    with pytest.raises(UserError, match="A2ING_CONSOLE_"):
+        Access(**setting)
+
+
+def test_a_header_names_the_person_only_if_it_is_configured():
+    environ = {"HTTP_X_USER": "ada"}
+    assert (Access().person(environ), Access(user_header="x-user").person(environ)) == (None, "ada")

@@ -131,6 +131,23 @@ def test_labels_are_found_by_class_person_time_and_text_and_a_span_is_reverted(b
     assert console.classes() == {"card lost": 20, "refund": 20, "transfer": 20}
 
 
+def test_it_carries_on_through_a_rebuild_and_a_recreated_labels_topic(bench):
+    bench.teach_three_classes()
+    first, second, console = bench.ask(), bench.ask(), bench.console()
+    assert bench.deployment.run("rebuild").returncode == 0
+    assert console.answer(first, "refund") == "applied"
+
+    bench.stop_service()
+    bench.deployment.recreate("labels")
+    # The old topic's answers are gone with it, which shows that the console has read the new one.
+    wait_for(lambda: fetch(console.url + "api/poll", {})[2].get("open") == 2)
+    change_id, _ = console.wait_ready().submit("answer", request_id=second, label="transfer")
+    assert console.outcome(change_id) == {"state": "waiting"}
+    bench.start_service()
+    wait_for(lambda: console.outcome(change_id) == {"state": "applied"})
+    assert console.classes() == {"card lost": 6, "refund": 7, "transfer": 7}
+
+
 def test_refused_calls_write_nothing(bench):
     request_id, url = bench.ask("private"), bench.console().url
     good = answer("cat", request_id)

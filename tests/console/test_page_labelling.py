@@ -17,6 +17,12 @@ from tests.support.page import (
 )
 
 CLUSTER = {"reason": "novel", "cluster": 2**53 - 1}
+CLICK_AS_IT_APPEARS = """label => new MutationObserver((_, observer) => {
+  const first = document.querySelector(".option.candidate");
+  if (!first?.textContent.includes(label)) return;
+  observer.disconnect();
+  first.click();
+}).observe(document.body, {subtree: true, childList: true, characterData: true})"""
 
 
 def candidate(page, place=0):
@@ -157,8 +163,11 @@ def test_the_ticked_members_of_a_cluster_are_labelled_and_the_rest_get_fresh_can
     enter(page, "", "Control+s")
     expect(page.locator(".member")).to_have_text(["i", "j"])
     expect(candidate(page)).to_have_text("#crypto")
+    page.evaluate(CLICK_AS_IT_APPEARS, "coins")
     assert console.change("rename", old="#crypto", to="coins", by="bob") == "applied"
+    expect(page.locator("#notice")).to_contain_text("nothing was saved")
     expect(candidate(page)).to_have_text("coins")
+    expect(page.locator(".member")).to_have_text(["i", "j"])
     expect(page.locator(".option", has_text="#crypto")).to_have_count(0)
 
 
@@ -184,7 +193,7 @@ def test_two_people_get_different_requests_and_lose_nothing_to_a_restart(bench, 
 
 
 def test_a_phone_does_the_whole_job_by_touch_with_many_long_names(bench, visit):
-    names = [f"CardPaymentReversedByMerchantAfterDispute_{number}" for number in range(200)]
+    names = [f"CardPaymentReversedByMerchantAfterDispute_{number}" for number in range(1000)]
     bench.teach({"vector": [n, 0, 0, 0], "label": name} for n, name in enumerate(names))
     ticket = bench.ask({"ticket": {"body": "My card is gone. " * 300}, "url": "x" * 300})
     last = bench.ask("last")
@@ -195,7 +204,7 @@ def test_a_phone_does_the_whole_job_by_touch_with_many_long_names(bench, visit):
     for control in page.locator("button:visible, .tick, nav a, .option.candidate").all():
         assert min(control.bounding_box()[side] for side in ("width", "height")) >= 44, control
     check_accessible(page)
-    page.locator(".option", has_text=re.compile("_57$")).tap()
+    page.locator(".option", has_text=re.compile("_577$")).tap()
     expect_record(page, "b")
     button(page, "Next request").tap()
     expect_record(page, "last")
@@ -213,7 +222,7 @@ def test_a_phone_does_the_whole_job_by_touch_with_many_long_names(bench, visit):
     assert page.locator("#record").evaluate("record => record.scrollTop") > 100
     read(page)
     button(page, "Skip").tap()
-    assert bench.answers(3) == [(members[1], names[57]), (last, "junk"), (ticket, None)]
+    assert bench.answers(3) == [(members[1], names[577]), (last, "junk"), (ticket, None)]
 
     for view, content in (("Labels", ".label-row"), ("Overview", "#graph circle")):
         page.locator("nav").get_by_text(view).tap()

@@ -110,6 +110,8 @@ def _part(name: str, value: Any, access: Access) -> Part:
                 encoded = base64.b64encode(value).decode()
                 return Part("image", name, f"data:image/{kind};base64,{encoded}")
         return Part("text", name, value.decode(errors="replace"))
+    if isinstance(value, float):
+        value = round(value, 6) if abs(value) >= 1e-3 else f"{value:.4g}"
     text = str(value).lower() if isinstance(value, bool) else str(value)
     if _INLINE_IMAGE.fullmatch(text):
         return Part("image", name, text)

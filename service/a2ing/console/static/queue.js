@@ -4,12 +4,13 @@ import { events, knownClasses, perform, undo, unsent } from "./changes.js";
 import { byName } from "./format.js";
 import { notify, state, update } from "./state.js";
 
-const MAX_SHOWN = 8;
 const MAX_CANDIDATES = 4;
 const MAX_REMEMBERED = 400;
 // A key or click this soon after a poll changed the screen was meant for what stood there before.
 const REACTION_MS = 600;
 
+// No more members of a cluster are answered at once than fit on the screen.
+const mostShown = () => (matchMedia("(max-width: 700px), (max-height: 500px)").matches ? 3 : 8);
 const row = (id) => state.requests.get(id);
 export const currentRequest = () => row(state.current);
 export const groupOf = (request) => request.cluster ?? request.request_id;
@@ -72,8 +73,9 @@ function show(request) {
     const members = openRequests().filter(
       (each) => request && groupOf(each) === groupOf(request) && each.taken === request.taken,
     );
-    const start = MAX_SHOWN * Math.floor(members.indexOf(request) / MAX_SHOWN);
-    state.shown = members.slice(start, start + MAX_SHOWN).map((each) => each.request_id);
+    const size = mostShown();
+    const start = size * Math.floor(members.indexOf(request) / size);
+    state.shown = members.slice(start, start + size).map((each) => each.request_id);
     state.chosenByHand = false;
   }
   state.current = request?.request_id ?? null;
@@ -155,7 +157,10 @@ export function undoLast() {
       (each) => cluster && each.cluster === cluster && state.unticked.has(each.request_id),
     );
     const shown = new Set([...ids, ...left.map((each) => each.request_id)]);
-    Object.assign(state, { shown: [...shown].slice(0, MAX_SHOWN), current: ids[0] });
+    Object.assign(state, {
+      shown: [...shown].slice(0, Math.max(ids.length, mostShown())),
+      current: ids[0],
+    });
   }
   update({ chosenByHand: true, replaced: null });
 }

@@ -138,7 +138,7 @@ export class Graph extends Component {
       </p>
       <p class="regions">
         ${clusters.map((members) => html`<button onClick=${() => open(centreOf(members))}>Suspected class, ${records(members)}</button>`)}
-        ${largest.map((node) => html`<button onClick=${() => open(node)}>Region, ${records([node])}</button>`)}
+        ${largest.map((node) => html`<button onClick=${() => open(node)}>${titleOf(node)}</button>`)}
       </p>
     </div>`;
   }

@@ -85,7 +85,7 @@ function Request() {
         <button class="primary" onClick=${queue.moveOn}>Next</button>
       </p>`
     }
-    <div id="record" key=${request.request_id} tabindex="0" role="group" aria-label="Record">
+    <div id="record" key=${state.shown[0]} tabindex="0" role="group" aria-label="Record">
       ${members.length > 1 && html`<${Members} members=${members} />`}
       <${InFull} ...${request} />
       <small>Asked ${ago(request.asked_at)}</small>
