@@ -23,6 +23,8 @@ def test_changes_wait_for_a_stopped_service_and_a_rename_never_becomes_a_merge(b
     expect(page.locator("#trouble")).to_contain_text("service is not running")
     enter(page, "refund", "Enter")
     expect_last(page, "waiting")
+    bench.deployment.recreate("labels")
+    assert bench.answers(1) == [(request_id, "refund")]
 
     bench.deployment.send("labels", [{"vector": [5, 5, 5, 5], "label": "payment"}])
     page.click("nav >> text=Overview")
@@ -37,7 +39,6 @@ def test_changes_wait_for_a_stopped_service_and_a_rename_never_becomes_a_merge(b
     expect(page.locator("#classes td.labels")).to_have_text(["6", "1", "7", "6"])
     page.click("#account")
     expect(page.locator("#history .status")).to_have_text(["refused", "applied"])
-    assert bench.answers()[0] == (request_id, "refund")
 
 
 def test_a_lost_reply_is_settled_and_a_refused_name_is_kept(kafka, tmp_path, visit):

@@ -100,6 +100,18 @@ export function noteOutcomes(outcomes) {
   }
 }
 
+// A waiting change that the server no longer finds has gone with its topic, and is sent again.
+export function resendMissing(ids) {
+  for (const action of state.actions) {
+    const missing = action.changes.filter(
+      ({ id, state }) => state === "waiting" && ids.includes(id),
+    );
+    for (const change of missing) change.state = "sending";
+    if (missing.length) delivered.delete(action);
+  }
+  send();
+}
+
 function inverseOf(change) {
   const { kind, request_id, key, label, was } = change;
   if (change.state === "refused") return null;

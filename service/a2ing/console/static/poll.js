@@ -1,7 +1,7 @@
 // Keeps the state fresh: the queue, the fate of this person's changes, and the view that is open.
 
 import { call, storedToken } from "./api.js";
-import { events, newId, noteOutcomes, unsent, unsettled } from "./changes.js";
+import { events, newId, noteOutcomes, resendMissing, unsent, unsettled } from "./changes.js";
 import { receive, upcoming } from "./queue.js";
 import { refreshResults } from "./search.js";
 import { isSignedIn, openSession, tryToken } from "./session.js";
@@ -57,20 +57,22 @@ async function refresh() {
   const answered = unsent().flatMap((change) => change.request_id ?? []);
   const showing = labelling ? [...state.shown, ...answered].slice(0, MAX_IDS) : [];
   const next = upcoming().map((each) => each.request_id);
+  const changes = unsettled()
+    .map((change) => change.id)
+    .slice(0, MAX_IDS);
   const reply = await call("poll", {
     tab,
     showing,
     explain: labelling ? [state.current ?? [], next].flat().slice(0, 3) : [],
     cached: state.order,
-    changes: unsettled()
-      .map((change) => change.id)
-      .slice(0, MAX_IDS),
+    changes,
   });
   // A reply that was asked for before this choice may leave it out, as if it had been answered.
   if (labelling && state.shown.some((id) => !showing.includes(id) && !isIn(reply, id))) {
     wanted = true;
     return;
   }
+  resendMissing(changes.filter((id) => !reply.outcomes[id]));
   receive(reply, () => noteOutcomes(reply.outcomes));
   const { trouble, waiting, revision } = reply;
   update({ connected: true, trouble, waiting, revision });
