@@ -58,7 +58,7 @@ class Records:
 
 
 def fill(deployment, records, options):
-    worker = deployment.start()
+    deployment.start()
     examples = (
         {"id": id, "label": label, "vector": float32(x), "meta": text, "by": f"person {id % 7}"}
         for id, (label, x, text) in enumerate(records.draw(options.labels))
@@ -79,8 +79,11 @@ def fill(deployment, records, options):
         }
         for id, (label, x, text) in enumerate(records.draw(options.requests))
     )
-    deployment.send("label-requests", requests)
-    return worker
+    topic, producer = deployment.topic("label-requests"), deployment.producer
+    for request in requests:
+        producer.produce(topic, deployment.encode(request), request["request_id"])
+        producer.poll(0)
+    assert producer.flush(120) == 0
 
 
 def report(name, milliseconds):
@@ -124,7 +127,7 @@ def time_page(port, records, answers):
         for _ in range(answers):
             page.wait_for_timeout(700)
             page.keyboard.press("Enter")
-        page.wait_for_timeout(500)
+        page.wait_for_selector("#last >> text=applied", timeout=120_000)
         report("From an answer to the next record", page.evaluate("delays"))
 
 

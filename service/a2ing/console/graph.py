@@ -49,6 +49,7 @@ class _Picture:
     nodes: list[Node]
     edges: list[list[int]]
     total: int
+    cluster_sizes: dict[str, int]  # in records, of the nodes that are left out too
     points: Floats
 
 
@@ -63,7 +64,7 @@ class Graph:
 
     def picture(self) -> dict[str, Any]:
         picture = self._newest.get()
-        return {name: getattr(picture, name) for name in ("version", "nodes", "edges", "total")}
+        return {name: value for name, value in vars(picture).items() if name != "points"}
 
     def region(self, place: Place) -> dict[str, Any]:
         """The open requests that belong to a node, and the labelled records nearest to it."""
@@ -128,7 +129,8 @@ class Graph:
         pairs = renumbered[edges]
         pairs = pairs[(pairs >= 0).all(axis=1)][:_MAX_EDGES]
         total = len(labelled) + len(regions)
-        picture = _Picture(model.version, nodes, pairs.tolist(), total, points.astype(np.float32))
+        sizes = {str(id): round(counts[clusters == id].sum()) for id in set(clusters) - {0}}
+        picture = _Picture(model.version, nodes, pairs.tolist(), total, sizes, points.astype(np.float32))
         self._recent.append(picture)
         return picture
 

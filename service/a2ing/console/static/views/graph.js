@@ -103,7 +103,7 @@ export class Graph extends Component {
   render() {
     this.version = state.graph?.version;
     if (!state.graph) return html`<p class="muted">Drawing the graph.</p>`;
-    const { nodes, edges, total } = state.graph;
+    const { nodes, edges, total, cluster_sizes } = state.graph;
     if (!nodes.length) return html`<p class="muted">The model has seen no records yet.</p>`;
     const regions = nodes.filter((node) => node.records);
     const labelled = nodes.filter((node) => !node.records);
@@ -111,16 +111,12 @@ export class Graph extends Component {
       regions.filter((node) => node.cluster),
       (node) => node.cluster,
     );
-    const clusters = [...suspected.values()].sort((a, b) => b.length - a.length);
+    const sizeOf = ([{ cluster }]) => cluster_sizes[cluster];
+    const clusters = [...suspected.values()].sort((a, b) => sizeOf(b) - sizeOf(a));
     const largest = regions
-      .filter((node) => !node.cluster)
+      .filter((node) => !node.cluster && node.records > 1)
       .sort((a, b) => b.records - a.records)
       .slice(0, 3);
-    const records = (members) =>
-      plural(
-        members.reduce((sum, node) => sum + node.records, 0),
-        "record",
-      );
     return html`<div>
       <svg id="graph" role="img" aria-label="The graph in two dimensions" onClick=${openNearest}>
         <svg viewBox="-4 -4 100 100" preserveAspectRatio="none">
@@ -137,7 +133,7 @@ export class Graph extends Component {
         ${nodes.length < total && html`<span>${count(nodes.length)} of ${count(total)} nodes</span>`}
       </p>
       <p class="regions">
-        ${clusters.map((members) => html`<button onClick=${() => open(centreOf(members))}>Suspected class, ${records(members)}</button>`)}
+        ${clusters.map((members) => html`<button onClick=${() => open(centreOf(members))}>Suspected class, ${plural(sizeOf(members), "record")}</button>`)}
         ${largest.map((node) => html`<button onClick=${() => open(node)}>${titleOf(node)}</button>`)}
       </p>
     </div>`;
