@@ -10,8 +10,8 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from a2ing.console.feed import Feed
-from a2ing.console.labels import PAGE, Labels
-from a2ing.console.model import ModelView
+from a2ing.console.labels import PAGE, LabelBrowser
+from a2ing.console.model import ModelFollower
 from a2ing.errors import UserError
 from a2ing.learning import JUNK, normalise_label
 from a2ing.messages.schemas import MAX_ID_LENGTH, MAX_NAME_LENGTH, Label
@@ -32,7 +32,7 @@ class _Change(Struct, tag_field="kind", tag=str.lower):
     id: Annotated[str, Meta(pattern=r"^[0-9a-zA-Z-]{1,64}\Z")]
 
 
-class Answer(_Change):
+class NewAnswer(_Change, tag="answer"):
     """A null label skips. Only with `creates` may the label name a class that does not exist."""
 
     request_id: RequestId
@@ -69,7 +69,7 @@ class Revert(_Change):
     digest: str
 
 
-Change = Answer | Reopen | Relabel | Rename | Revert
+Change = NewAnswer | Reopen | Relabel | Rename | Revert
 
 
 class Submission(Struct):
@@ -78,7 +78,7 @@ class Submission(Struct):
 
 
 class Changes:
-    def __init__(self, feed: Feed, model: ModelView, labels: Labels) -> None:
+    def __init__(self, feed: Feed, model: ModelFollower, labels: LabelBrowser) -> None:
         self._feed = feed
         self._model = model
         self._labels = labels
@@ -117,7 +117,7 @@ class Changes:
 
     def _messages(self, change: Change, by: str, classes: dict[str, None]) -> list[Label]:
         match change:
-            case Answer(request_id=request_id):
+            case NewAnswer(request_id=request_id):
                 self._check_open(request_id)
                 return [_labelling(Label(request_id=request_id, was=None, by=by), change, classes)]
             case Reopen(request_id=request_id, was=was):
@@ -149,7 +149,7 @@ class Changes:
         )
 
 
-def _labelling(message: Label, change: Answer | Relabel, classes: dict[str, None]) -> Label:
+def _labelling(message: Label, change: NewAnswer | Relabel, classes: dict[str, None]) -> Label:
     if change.label == JUNK:
         message.junk = True
     elif change.label is None:

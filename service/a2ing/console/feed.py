@@ -11,7 +11,7 @@ from typing import Self
 from confluent_kafka import KafkaException, Message
 from msgspec import UNSET
 
-from a2ing.console.model import ModelView
+from a2ing.console.model import ModelFollower
 from a2ing.console.outcomes import Outcomes, Stamp
 from a2ing.console.requests import QueuedRequest, Requests
 from a2ing.errors import Unavailable, UserError
@@ -41,7 +41,7 @@ _TURN_SECONDS = 3
 class Feed:
     """Read `requests`, `outcomes` and `events` only under `lock`."""
 
-    def __init__(self, clients: Clients, model: ModelView) -> None:
+    def __init__(self, clients: Clients, model: ModelFollower) -> None:
         self.requests = Requests()
         self.outcomes = Outcomes()
         self.events: deque[Event] = deque(maxlen=_EVENTS_KEPT)

@@ -12,8 +12,8 @@ from scipy.spatial.distance import cdist
 from a2ing.console import drawing, meta
 from a2ing.console.access import Access
 from a2ing.console.feed import Feed
-from a2ing.console.labels import Labels
-from a2ing.console.model import Derived, ModelView
+from a2ing.console.labels import LabelBrowser
+from a2ing.console.model import Derived, ModelFollower
 from a2ing.console.requests import QueuedRequest
 from a2ing.errors import UserError
 from a2ing.learning.arrays import Floats
@@ -38,7 +38,7 @@ class Node(Struct):
     cluster: str | None
 
 
-class Place(Struct):
+class ChosenNode(Struct):
     version: int
     node: Annotated[int, Meta(ge=0)]
 
@@ -54,7 +54,9 @@ class _Picture:
 
 
 class Graph:
-    def __init__(self, feed: Feed, model: ModelView, labels: Labels, access: Access) -> None:
+    def __init__(
+        self, feed: Feed, model: ModelFollower, labels: LabelBrowser, access: Access
+    ) -> None:
         self._feed = feed
         self._model = model
         self._labels = labels
@@ -66,7 +68,7 @@ class Graph:
         picture = self._newest.get()
         return {name: value for name, value in vars(picture).items() if name != "points"}
 
-    def region(self, place: Place) -> dict[str, Any]:
+    def region(self, place: ChosenNode) -> dict[str, Any]:
         """The open requests that belong to a node, and the labelled records nearest to it."""
         model = self._model.current
         picture = {each.version: each for each in list(self._recent)}.get(place.version)
@@ -103,7 +105,9 @@ class Graph:
         matrix = vectors.stack([vector for _, vector in usable], dimension)
         nearest = cdist(_dense(matrix), picture.points, "sqeuclidean").argmin(axis=1)
         near = {each.request_id for (each, _), n in zip(usable, nearest, strict=True) if n in nodes}
-        return [each for each in requests if each.request_id in near or str(each.cluster) == cluster]
+        return [
+            each for each in requests if each.request_id in near or str(each.cluster) == cluster
+        ]
 
     def _draw(self) -> _Picture:
         with self._model.learner() as model:
@@ -130,7 +134,9 @@ class Graph:
         pairs = pairs[(pairs >= 0).all(axis=1)][:_MAX_EDGES]
         total = len(labelled) + len(regions)
         sizes = {str(id): round(counts[clusters == id].sum()) for id in set(clusters) - {0}}
-        picture = _Picture(model.version, nodes, pairs.tolist(), total, sizes, points.astype(np.float32))
+        picture = _Picture(
+            model.version, nodes, pairs.tolist(), total, sizes, points.astype(np.float32)
+        )
         self._recent.append(picture)
         return picture
 

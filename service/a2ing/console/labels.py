@@ -6,7 +6,7 @@ from msgspec import Meta, Struct
 
 from a2ing.console import meta
 from a2ing.console.access import Access
-from a2ing.console.model import Derived, ModelView
+from a2ing.console.model import Derived, ModelFollower
 from a2ing.errors import UserError
 from a2ing.learning import Explanation, Suspect
 from a2ing.state.keys import parse_key
@@ -36,8 +36,8 @@ class OneLabel(Struct):
     key: str
 
 
-class Labels:
-    def __init__(self, model: ModelView, access: Access) -> None:
+class LabelBrowser:
+    def __init__(self, model: ModelFollower, access: Access) -> None:
         self._model = model
         self._access = access
         self._suspects = Derived(model, self._find_suspects)

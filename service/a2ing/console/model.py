@@ -32,7 +32,6 @@ _Value = TypeVar("_Value")
 class ModelSnapshot:
     """One version of the model. Any thread may use it while the replica moves on."""
 
-    generation: int
     version: int
     dimension: int
     classes: dict[str, int]
@@ -50,7 +49,7 @@ class ModelSnapshot:
         return self.learner.explain(matrix, snapshot=self.snapshot, neighbours=neighbours)
 
 
-class ModelView:
+class ModelFollower:
     def __init__(self, clients: Clients) -> None:
         # The requests that the service still waits for, and when that was so.
         self.awaited: tuple[frozenset[str], float] = frozenset(), 0
@@ -113,7 +112,7 @@ class ModelView:
         if (state := self._replica.state) is None:
             raise Unavailable("the model is gone; waiting for `a2ing serve` to create one")
         current = self.current
-        if state.learner is not current.learner or state.ledger.model_version != current.version:
+        if state.learner is not current.learner or state.model.version != current.version:
             self.current = self._take_snapshot()
         if time.time() - self.awaited[1] >= _AWAITED_SECONDS:
             self.awaited = frozenset(state.ledger.requests.open), time.time()
@@ -121,16 +120,14 @@ class ModelView:
     def _take_snapshot(self) -> ModelSnapshot:
         state = self._replica.state
         assert state is not None
-        learner, ledger = state.learner, state.ledger
-        snapshot = learner.snapshot()
+        view = state.model
         return ModelSnapshot(
-            ledger.generation,
-            ledger.model_version,
+            view.version,
             state.dimension,
-            snapshot.classes,
+            view.classes,
             self._settings,
-            learner,
-            snapshot,
+            state.learner,
+            view.snapshot,
         )
 
 
@@ -138,7 +135,7 @@ class Derived(Generic[_Value]):
     """A slow function of the model, kept until the model changes, and a while longer if costly."""
 
     def __init__(
-        self, model: ModelView, compute: Callable[[], _Value], least_seconds: float = 0
+        self, model: ModelFollower, compute: Callable[[], _Value], least_seconds: float = 0
     ) -> None:
         self._model = model
         self._compute = compute

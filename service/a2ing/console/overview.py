@@ -6,15 +6,17 @@ from a2ing import encoders
 from a2ing.console import meta
 from a2ing.console.access import Access
 from a2ing.console.feed import Feed
-from a2ing.console.labels import Labels
-from a2ing.console.model import Derived, ModelView
+from a2ing.console.labels import LabelBrowser
+from a2ing.console.model import Derived, ModelFollower
 from a2ing.messages.schemas import Event, Example
 
 _EXAMPLES_SHOWN = 3
 
 
 class Overview:
-    def __init__(self, feed: Feed, model: ModelView, labels: Labels, access: Access) -> None:
+    def __init__(
+        self, feed: Feed, model: ModelFollower, labels: LabelBrowser, access: Access
+    ) -> None:
         self._feed = feed
         self._model = model
         self._labels = labels

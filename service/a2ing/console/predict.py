@@ -5,8 +5,8 @@ from typing import Any
 from msgspec import Struct
 
 from a2ing import encoders
-from a2ing.console.labels import Labels
-from a2ing.console.model import ModelSnapshot, ModelView
+from a2ing.console.labels import LabelBrowser
+from a2ing.console.model import ModelFollower, ModelSnapshot
 from a2ing.errors import UserError
 from a2ing.learning import Explanation
 from a2ing.messages.formats import parse_plain
@@ -26,7 +26,7 @@ class Trial(Struct):
 
 
 class Predictor:
-    def __init__(self, model: ModelView, labels: Labels) -> None:
+    def __init__(self, model: ModelFollower, labels: LabelBrowser) -> None:
         self._model = model
         self._labels = labels
 

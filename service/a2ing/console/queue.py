@@ -10,8 +10,8 @@ from a2ing.console import meta
 from a2ing.console.access import Access
 from a2ing.console.claims import Claims
 from a2ing.console.feed import Feed
-from a2ing.console.labels import Labels
-from a2ing.console.model import ModelSnapshot, ModelView
+from a2ing.console.labels import LabelBrowser
+from a2ing.console.model import ModelFollower, ModelSnapshot
 from a2ing.console.requests import QueuedRequest
 from a2ing.learning import Explanation
 
@@ -36,7 +36,9 @@ class Poll(Struct):
 
 
 class Queue:
-    def __init__(self, feed: Feed, model: ModelView, labels: Labels, access: Access) -> None:
+    def __init__(
+        self, feed: Feed, model: ModelFollower, labels: LabelBrowser, access: Access
+    ) -> None:
         self._feed = feed
         self._model = model
         self._labels = labels

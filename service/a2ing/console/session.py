@@ -12,8 +12,8 @@ from a2ing.console.access import Access
 from a2ing.console.changes import Changes
 from a2ing.console.feed import Feed
 from a2ing.console.graph import Graph
-from a2ing.console.labels import Labels
-from a2ing.console.model import ModelView
+from a2ing.console.labels import LabelBrowser
+from a2ing.console.model import ModelFollower
 from a2ing.console.overview import Overview
 from a2ing.console.predict import Predictor
 from a2ing.console.queue import Queue
@@ -38,8 +38,8 @@ class Stopping(Exception):
 
 
 class Views:
-    def __init__(self, feed: Feed, model: ModelView, access: Access) -> None:
-        self.labels = labels = Labels(model, access)
+    def __init__(self, feed: Feed, model: ModelFollower, access: Access) -> None:
+        self.labels = labels = LabelBrowser(model, access)
         self.queue = Queue(feed, model, labels, access)
         self.changes = Changes(feed, model, labels)
         self.overview = Overview(feed, model, labels, access)
@@ -80,7 +80,7 @@ class Session:
         clients = self._clients
         partitions_of(clients, clients.settings.topics.labels)
         self.trouble = _READING
-        with ModelView(clients) as model, Feed(clients, model) as feed:
+        with ModelFollower(clients) as model, Feed(clients, model) as feed:
             self.views = Views(feed, model, self._access)
             log.info("topics read", open_requests=len(feed.requests.open))
             try:

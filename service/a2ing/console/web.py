@@ -11,7 +11,7 @@ from confluent_kafka import KafkaException
 
 from a2ing.console.access import Access, Refused
 from a2ing.console.changes import Span, Submission
-from a2ing.console.graph import Place
+from a2ing.console.graph import ChosenNode
 from a2ing.console.labels import OneLabel, Search
 from a2ing.console.predict import Trial
 from a2ing.console.queue import Poll
@@ -96,7 +96,7 @@ def application(session: Session, access: Access) -> bottle.Bottle:
     api("POST", "label", lambda views: views.labels.one(_body(OneLabel)))
     api("GET", "overview", lambda views: views.overview.read())
     api("GET", "graph", lambda views: views.graph.picture())
-    api("POST", "region", lambda views: views.graph.region(_body(Place)))
+    api("POST", "region", lambda views: views.graph.region(_body(ChosenNode)))
     api("POST", "try", lambda views: views.predictor.trial(_body(Trial)))
     return app
 
