@@ -22,10 +22,6 @@ CONVICT = 9.0
 WRONG_ANSWERS = 0.12  # assumed, so that slips are not taken for drift
 STILL_RIGHT = 0.1  # the share of a changed class's records that keep their label
 
-_SHIFTS = np.arange(-12, 4.1, 0.25, dtype=np.float32)
-MISS_COST = 3.0  # of an unflagged new class, in false flags
-SHIFT_COST = 1.0  # of each unit of log odds, in false flags
-
 
 @dataclass(frozen=True, eq=False)
 class Answers(Table):
@@ -56,19 +52,6 @@ class Answers(Table):
     def live_accuracy(self) -> float | None:
         outcomes = self.right[self.audit][-RECENT:]
         return float(outcomes.mean()) if len(outcomes) >= LEAST_AUDITS else None
-
-    @cached_property
-    def novelty_shift(self) -> float:
-        """What to add to the log odds of novelty, so that the flag fits the latest answers.
-
-        It falls when flagged records keep proving to be of known classes, as under drift, and
-        rises when unflagged ones keep bringing new classes, as in logs.
-        """
-        rows = np.flatnonzero(self.confidence)[-RECENT // 2 :]
-        flagged = self.novelty[rows] + _SHIFTS[:, None] > 0
-        new = (self.new_class & ~self.right)[rows]
-        costs = np.where(new, MISS_COST * ~flagged, flagged).sum(axis=1)
-        return float(_SHIFTS[(costs + SHIFT_COST * np.abs(_SHIFTS)).argmin()])
 
     @cached_property
     def drift_evidence(self) -> dict[int, float]:

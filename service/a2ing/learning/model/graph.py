@@ -52,6 +52,7 @@ class Nodes(Table):
     predicted: Ints
     confidence: Floats
     margin: Floats
+    label_gap: Floats  # the squared distance to the nearest label
     strangeness: Floats
     # What the neighbours add to that.
     novelty: Floats  # in log odds
@@ -63,9 +64,8 @@ class Nodes(Table):
         zeros, none = np.zeros(size, np.int64), np.full(size, -1)
         edges = np.full((size, EDGES), GONE, np.int32), np.full((size, EDGES), _NO_GAP)
         unread = np.zeros(size, np.float32)
-        return cls(
-            prints, zeros, zeros, zeros, none, *edges, none, unread, unread, unread, unread, zeros
-        )
+        reading = none, unread, unread, unread, unread
+        return cls(prints, zeros, zeros, zeros, none, *edges, *reading, unread, zeros)
 
     @property
     def labelled(self) -> Bools:

@@ -294,7 +294,7 @@ class Model:
 
     def _update_graph(self, review: bool) -> None:
         space = self._upkeep.space
-        self._upkeep.update(self.answers.novelty_shift, self.sighted, review)
+        self._upkeep.update(self.answers, self.sighted, review)
         if self._upkeep.space is not space:
             self._cache = PositionCache()
         self._fit, labels = None, len(self.examples)

@@ -3,15 +3,25 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import comb, expit
 
 from a2ing.learning.arrays import Floats, Ints, as_queries, as_targets
+from a2ing.learning.model.answers import Answers
 from a2ing.learning.model.classifier import Reading
-from a2ing.learning.model.graph import Nodes
+from a2ing.learning.model.graph import EDGES, Nodes
 
 SAME_PLACE = 1e-4  # a squared distance: positions have a length of about 1
 VOTE_WEIGHT = 6
-ODD = 1.28  # the standard score that one known record in ten exceeds
-ORDINARY = 0.3  # below this standard score, no neighbours make a record novel
+UPPER, ODD, RARE = 0.39, 1.28, 2.33  # what 35%, 10% and 1% of a standard normal distribution exceed
+ORDINARY = 0.0  # below this standard score, no neighbours make a record novel
+BEYOND_DOUBT = 3.0  # and above this one it needs none
+STRANGEST = 5.0
+NEARER = 1.5  # a node covers no record that is this much nearer to a label, in squares
+RECENT_NODES = 600
+RECENT_ANSWERS = 100
+MISS_COST = 3.0  # of an unflagged new class, in false flags
+SHIFT_COST = 1.0  # of each unit of log odds, in false flags
+_SHIFTS = np.arange(-20, 4.1, 0.25, dtype=np.float32)
 _PRIOR = np.array([-5.5, -4.0, -2.5], np.float32)  # the marks while there is little to go by
 
 
@@ -30,19 +40,19 @@ class Baseline(NamedTuple):
     rare: float
 
     @classmethod
-    def of_graph(cls, nodes: Nodes, counts: Ints) -> "Baseline":
+    def of_graph(cls, nodes: Nodes, class_sizes: Ints) -> "Baseline":
         """The lower of two estimates, for both can only err upwards.
 
         Labels are asked for odd records, and the stream may hold novel ones.
         """
         # A record with a twin says nothing of how far records lie apart.
-        distinct = nodes.strangeness > np.log(2 * SAME_PLACE) - VOTE_WEIGHT / 2
-        labelled = nodes.labelled & np.append(counts > 1, False)[nodes.examples]
+        distinct = nodes.label_gap > SAME_PLACE
+        labelled = nodes.labelled & np.append(class_sizes > 1, False)[nodes.examples]
         of_labels = cls._of(nodes.strangeness[labelled & distinct])
-        streamed = nodes.strangeness[(nodes.counts > 0) & (nodes.novelty < 2) & distinct]
+        streamed = nodes.strangeness[(nodes.counts > 0) & (nodes.clusters == 0) & distinct]
         if len(streamed) < 200:
             return of_labels
-        return min(of_labels, cls._of(streamed), key=lambda baseline: baseline.odd)
+        return cls(*map(min, of_labels, cls._of(streamed)))
 
     @classmethod
     def _of(cls, scores: Floats) -> "Baseline":
@@ -54,17 +64,13 @@ class Baseline(NamedTuple):
         marks = np.sort(scores)[np.minimum((1 - shares) * size, size - 1).astype(np.int64)]
         return cls(*(marks + (_PRIOR - marks) * (5 / (5 + size)) ** 2).tolist())
 
-    @property
-    def spread(self) -> float:
-        return max((self.odd - self.upper) / 0.9, 0.06)
-
     def standard(self, scores: Floats) -> Floats:
         """Put strangeness on the scale of a standard normal distribution of known records."""
-        return (scores - self.odd) / self.spread + ODD
-
-    def alone(self, scores: Floats) -> Floats:
-        """The log odds of novelty for a record without neighbours."""
-        return (scores - max(self.rare, self.odd + self.spread / 2)) / self.spread
+        below = max((self.odd - self.upper) / (ODD - UPPER), 0.06)
+        above = max((self.rare - self.odd) / (RARE - ODD), below / 2)
+        past = scores - self.odd
+        standard: Floats = ODD + past / np.where(past > 0, np.float32(above), np.float32(below))
+        return standard
 
 
 class Clues(NamedTuple):
@@ -73,22 +79,62 @@ class Clues(NamedTuple):
     strangeness: Floats | float
     strange_neighbours: Floats | float
     young_neighbours: Floats | float
+    odd_share: Floats | float  # of the latest nodes: one new class makes another likelier
     constant: Floats | float
 
 
 # Fitted by `python -m benchmarks.fit_novelty`.
-WEIGHTS = Clues(strangeness=1.0, strange_neighbours=2.0, young_neighbours=2.0, constant=-8.0)
+WEIGHTS = Clues(1.3, 0.52, 0.34, 1.47, -1.14)
 
 
 def clues(nodes: Nodes, baseline: Baseline, rows: Ints) -> Clues:
-    standard = baseline.standard(nodes.strangeness).clip(-1, 4)
-    # The share of nodes that are as young. Labelled and dropped nodes count as the oldest.
+    standard, neighbours = baseline.standard(nodes.strangeness), nodes.neighbours[rows]
+    # Only a neighbour that is nearer than the labels counts.
+    ties = np.exp(
+        -(
+            np.minimum(nodes.gaps[rows] / np.maximum(nodes.label_gap[rows, None], SAME_PLACE), 5)
+            ** 2
+        )
+    )
+    strange = np.append(expit(2 * (standard - 1)) * ~nodes.labelled, 0)[neighbours]
+    latest = ~nodes.labelled & (nodes.born > nodes.born.max() - RECENT_NODES)
+    odd_share = (np.count_nonzero(standard[latest] > ODD) + 2) / (np.count_nonzero(latest) + 20)
+    return Clues(
+        strangeness=np.minimum(standard[rows], STRANGEST),
+        strange_neighbours=np.log(0.02 + (ties * strange).sum(axis=1)),
+        young_neighbours=_youth(nodes, neighbours),
+        odd_share=np.log(odd_share),
+        constant=1,
+    )
+
+
+def _youth(nodes: Nodes, neighbours: Ints) -> Floats:
+    """How surprising it is, in nats, that so many of the neighbours are so young.
+
+    In a steady stream they are of any age. Labelled and dropped nodes count as the oldest.
+    """
     births = np.where(nodes.labelled, 0, nodes.born)
-    share = 1 - np.searchsorted(np.sort(births), births) / len(nodes)
-    youth = np.append(-np.log(share), 0)
-    theirs = np.append(standard * ~nodes.labelled, 0)
-    neighbours = nodes.neighbours[rows]
-    return Clues(standard[rows], theirs[neighbours].mean(axis=1), youth[neighbours].mean(axis=1), 1)
+    as_young = np.append(1 - np.searchsorted(np.sort(births), births) / len(nodes), 1)
+    counts = np.arange(1, EDGES + 1)
+    chances = counts * np.log(np.sort(as_young[neighbours], axis=1)) + np.log(comb(EDGES, counts))
+    surprise: Floats = -chances.min(axis=1)
+    return surprise
+
+
+def shift(nodes: Nodes, answers: Answers) -> float:
+    """What to add to all log odds, so that the flag fits the latest answers.
+
+    It falls when flagged records keep proving to be of known classes, as under drift. It rises
+    when unflagged ones keep bringing new classes, as in logs. But requests are made for records
+    that stand out, so it rises only as far as the stream consists of answered records.
+    """
+    rows = np.flatnonzero(answers.confidence)[-RECENT_ANSWERS:]
+    answered = np.maximum(nodes.counts[nodes.labelled] - 1, 0).sum() / max(nodes.counts.sum(), 1)
+    shifts = _SHIFTS[answered * _SHIFTS[-1] >= _SHIFTS]
+    flagged = answers.novelty[rows] + shifts[:, None] > 0
+    new = (answers.new_class & ~answers.right)[rows]
+    costs = np.where(new, MISS_COST * ~flagged, flagged).sum(axis=1)
+    return float(shifts[(costs + SHIFT_COST * np.abs(shifts)).argmin()])
 
 
 def rate(nodes: Nodes, baseline: Baseline) -> Floats:
@@ -117,18 +163,27 @@ class NovelRegions:
     def rate(self, reading: Reading) -> tuple[Floats, Ints]:
         """Return the rows' log odds before the shift, and the clusters that cover them, or 0."""
         baseline, nodes, scores = self._baseline, self._nodes, strangeness(reading)
-        odds, clusters = baseline.alone(scores), np.zeros(len(scores), np.int64)
+        standard = baseline.standard(scores)
+        odds, clusters = standard - BEYOND_DOUBT, np.zeros(len(scores), np.int64)
         if self._targets is None:
             return odds, clusters
-        standard = baseline.standard(scores)
         rows = (standard > ORDINARY).nonzero()[0]
-        close = as_queries(reading.positions[rows]) @ self._targets.T
-        nearest = close.argmax(axis=1)
-        gaps = -close[np.arange(len(rows)), nearest]
-        covered = gaps <= np.minimum(nodes.gaps[nearest, -1], 1.5 * reading.gap[rows])
-        rows, nearest = rows[covered], nearest[covered]
+        nearest = self._covering(reading.positions[rows], NEARER * reading.gap[rows])
+        rows, nearest = rows[nearest >= 0], nearest[nearest >= 0]
         theirs = baseline.standard(nodes.strangeness[nearest])
-        milder = np.minimum(standard[rows], 4) - np.minimum(theirs, 4)
+        milder = np.minimum(standard[rows], STRANGEST) - np.minimum(theirs, STRANGEST)
         odds[rows] = np.maximum(odds[rows], nodes.novelty[nearest] + WEIGHTS.strangeness * milder)
         clusters[rows] = nodes.clusters[nearest]
         return odds, clusters
+
+    def clusters(self, positions: Floats) -> Ints:
+        return np.append(self._nodes.clusters, 0)[self._covering(positions, np.inf)]
+
+    def _covering(self, positions: Floats, limit: Floats | float) -> Ints:
+        """Return each row's nearest node, if it lies within that node's edges, or -1."""
+        if self._targets is None:
+            return np.full(len(positions), -1)
+        close = as_queries(positions) @ self._targets.T
+        nearest = close.argmax(axis=1)
+        gaps = -close[np.arange(len(close)), nearest]
+        return np.where(gaps <= np.minimum(self._nodes.gaps[nearest, -1], limit), nearest, -1)

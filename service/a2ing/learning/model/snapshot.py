@@ -8,7 +8,7 @@ import numpy as np
 from a2ing.learning.arrays import Bools, Floats, Ints, Labels, blocks, find
 from a2ing.learning.inputs import Vectors, as_points
 from a2ing.learning.labels import JUNK
-from a2ing.learning.model import spreading
+from a2ing.learning.model import novelty, spreading
 from a2ing.learning.model.accuracy import Accuracy
 from a2ing.learning.model.answers import Answers
 from a2ing.learning.model.classifier import Scorer
@@ -59,12 +59,16 @@ class Fit:
         return self.answers.drifting()
 
     @cached_property
+    def novelty_shift(self) -> float:
+        return novelty.shift(self.nodes, self.answers)
+
+    @cached_property
     def regions(self) -> NovelRegions:
-        return NovelRegions(self.nodes, self.positions, self.baseline, self.answers.novelty_shift)
+        return NovelRegions(self.nodes, self.positions, self.baseline, self.novelty_shift)
 
     @cached_property
     def accuracy(self) -> Accuracy:
-        shift = self.answers.novelty_shift
+        shift = self.novelty_shift
         return Accuracy(self.nodes, self.keys, self.example_classes, self.answers, self.junk, shift)
 
     @cached_property

@@ -8,15 +8,16 @@ import scipy
 from a2ing.learning.arrays import Floats
 from a2ing.learning.model.graph import GONE, Nodes
 
-ENOUGH_LABELS = 600  # with more, the unlabelled nodes have nothing to add
+PLENTY, SCARCE = 10, 22  # nodes for each label
+COVERED = 0.3  # the mass of labels that halves a node's need
 DECAY = 0.93  # the share of a label that survives each step
 STEPS = 20
 FALL_OFF = 3.0  # an edge as long as a node's longest weighs exp(-this)
 
 
-def scarcity(labels: int) -> float:
-    """How much say the unlabelled nodes have: 1 with no label, and 0 with enough."""
-    return max(0.0, 1 - labels / ENOUGH_LABELS)
+def scarcity(nodes: int, labels: int) -> float:
+    """How much say the unlabelled nodes have, from 0 to 1."""
+    return min(max((nodes / labels - PLENTY) / (SCARCE - PLENTY), 0), 1)
 
 
 def edge_weights(gaps: Floats) -> Floats:
@@ -50,6 +51,6 @@ def need(nodes: Nodes) -> Floats:
     """How much doubt that no label reaches lies within two steps of each node, from 0 to 1."""
     edges = adjacency(nodes)
     reached = spread(edges, nodes.labelled.astype(np.float32))
-    unmet = np.clip(1 - nodes.margin, 0.01, 1) * ~nodes.labelled / (1 + reached)
+    unmet = np.clip(1 - nodes.margin, 0.01, 1) * ~nodes.labelled / (1 + reached / COVERED)
     around: Floats = np.minimum(edges @ (edges @ unmet), 1)
     return around

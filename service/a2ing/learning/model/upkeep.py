@@ -6,6 +6,7 @@ import numpy as np
 
 from a2ing.learning.arrays import Ints, blocks
 from a2ing.learning.model import clusters, novelty
+from a2ing.learning.model.answers import Answers
 from a2ing.learning.model.classifier import Classifier, Reading
 from a2ing.learning.model.clusters import Sighted
 from a2ing.learning.model.novelty import Baseline
@@ -35,7 +36,7 @@ class Upkeep:
             or self._graph.samples + self._graph.queued > SAMPLE_GROWTH * samples + BATCH
         )
 
-    def update(self, shift: float, sighted: Sighted, review: bool) -> None:
+    def update(self, answers: Answers, sighted: Sighted, review: bool) -> None:
         """Take in what is new. A `review` reads all nodes again, and not just those in doubt."""
         classifier, graph, examples = self._classifier, self._graph, self._examples
         self._grow()
@@ -45,7 +46,7 @@ class Upkeep:
             self._grow()
             classifier.spread_labels()
             self._reviewed_at = len(examples), len(examples.names), graph.samples
-        nodes = graph.nodes
+        nodes, shift = graph.nodes, novelty.shift(graph.nodes, answers)
         answered = (nodes.novelty + shift > -2) & (len(examples) != self._updated_at)
         self._read(np.flatnonzero(review | answered | (nodes.predicted < 0)))
         self._updated_at = len(examples)
@@ -87,5 +88,6 @@ class Upkeep:
                 predicted=reading.best,
                 confidence=reading.confidence,
                 margin=reading.margin,
+                label_gap=reading.gap,
                 strangeness=novelty.strangeness(reading),
             )

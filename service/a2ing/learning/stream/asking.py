@@ -4,7 +4,7 @@ import numpy as np
 
 from a2ing.learning.arrays import NO_ROWS, Bools, Floats, Ints, closeness
 from a2ing.learning.inputs import Vectors, fingerprints
-from a2ing.learning.model.graph import shortest_edges
+from a2ing.learning.model.graph import EDGES, shortest_edges
 from a2ing.learning.model.snapshot import Snapshot
 from a2ing.learning.model.spreading import edge_weights, scarcity
 from a2ing.learning.results import NOVEL, RANDOM, UNCERTAIN
@@ -21,7 +21,10 @@ NOVICE = 50  # with fewer labels, a model's certainty means little
 ALIKE = 0.75  # a row's value is multiplied by this for each open request that is like it
 JUNK = 0.3  # and by this if it seems to be junk
 AUDIT_VALUE = 0.5
+SPARE_CREDIT = 20
 REPEAT_AUDITS = 0.1  # how often an answered vector is audited, beside any other
+NOVEL_BONUS = 0.1
+HUB_POWER = 0.3
 SHORTLIST = 32  # rows, at least, whose value is worked out
 
 
@@ -82,7 +85,9 @@ def _values(buffer: Buffer, novelty: Novelty, allowance: Allowance, taken: Ints)
     """A label's worth is the doubt that it would end: the row's own, and that of those near it."""
     fit, reading, labels = buffer.fit, buffer.reading, len(buffer.fit.keys)
     doubt = np.clip(1 - reading.margin, 0.01, 1, dtype=np.float32)
-    doubt[novelty.novel] = np.minimum(np.maximum(doubt[novelty.novel], 1 - CERTAIN) + 0.1, 1)
+    doubt[novelty.novel] = np.minimum(
+        np.maximum(doubt[novelty.novel], 1 - CERTAIN) + NOVEL_BONUS, 1
+    )
     doubt[reading.best == fit.junk] *= JUNK
     wanted = doubt > (0 if labels < NOVICE else 1 - CERTAIN)
     wanted[taken] = False
@@ -96,31 +101,37 @@ def _values(buffer: Buffer, novelty: Novelty, allowance: Allowance, taken: Ints)
     if not len(rows := rows[order[: max(SHORTLIST, 2 * allowance.asks)]]):
         return values
     worth = doubt[rows]
-    if (weight := scarcity(labels)) and len(fit.nodes) > 2 * labels:
-        worth = worth ** (1 - weight / 2) * _need(buffer, rows) ** weight
+    if weight := scarcity(len(fit.nodes), labels):
+        worth = worth ** (1 - weight) * _need(buffer, rows) ** weight
         order = np.argsort(-worth, kind="stable")
         rows, worth = rows[order], worth[order]
-    alike = _alike(buffer, rows, allowance)
-    values[rows] = worth * ALIKE**alike + ((novelty.cluster[rows] > 0) & (alike == 0))
+    asked = buffer.snapshot.request_positions
+    if len(allowance.unconfirmed.points):
+        asked = np.concatenate([asked, fit.scorer.embed(allowance.unconfirmed.points)])
+    values[rows] = worth * ALIKE ** _alike(reading.positions[rows], reading.gap[rows], asked)
+    if (clusters := novelty.cluster[rows]).any():
+        # Each suspected class gets one request, whatever else is waiting.
+        ids, firsts = np.unique(clusters, return_index=True)
+        values[rows[firsts[~np.isin(ids, np.append(fit.regions.clusters(asked), 0))]]] += 1
     return values
 
 
 def _need(buffer: Buffer, rows: Ints) -> Floats:
-    nodes, gaps = shortest_edges(-closeness(buffer.reading.positions[rows], buffer.fit.positions))
-    weights = edge_weights(gaps) * (nodes < len(buffer.fit.nodes))
-    needs: Floats = (buffer.fit.need.take(nodes, mode="clip") * weights).sum(axis=1) / weights.sum(
-        axis=1
-    )
+    """The need of each row's neighbours, and more for a row that many have as a neighbour."""
+    fit = buffer.fit
+    squared = -closeness(buffer.reading.positions[rows], fit.positions)
+    nodes, gaps = shortest_edges(squared)
+    weights = edge_weights(gaps) * (nodes < len(fit.nodes))
+    need = (fit.need.take(nodes, mode="clip") * weights).sum(axis=1) / weights.sum(axis=1)
+    popularity = (1 + np.count_nonzero(squared < fit.nodes.gaps[:, -1], axis=1)) / EDGES
+    needs: Floats = np.minimum(need * popularity**HUB_POWER, 1)
     return needs
 
 
-def _alike(buffer: Buffer, rows: Ints, allowance: Allowance) -> Ints:
+def _alike(own: Floats, label_gaps: Floats, asked: Floats) -> Ints:
     """Count the open requests, and the rows ahead, that are nearer to each row than any label."""
-    own, others = buffer.reading.positions[rows], [buffer.snapshot.request_positions]
-    if len(allowance.unconfirmed.points):
-        others.append(buffer.fit.scorer.embed(allowance.unconfirmed.points))
-    near = closeness(own, np.concatenate([own, *others])) > -buffer.reading.gap[rows, None]
-    near[:, : len(rows)] &= np.tri(len(rows), k=-1, dtype=bool)
+    near = closeness(own, np.concatenate([own, asked])) > -label_gaps[:, None]
+    near[:, : len(own)] &= np.tri(len(own), k=-1, dtype=bool)
     counts: Ints = np.count_nonzero(near, axis=1)
     return counts
 
@@ -139,13 +150,16 @@ def _checks(buffer: Buffer, allowance: Allowance) -> tuple[Ints, int]:
     reading, fit = buffer.reading, buffer.fit
     draws = buffer.rng.random(len(reading.best)) / allowance.rate
     probed = np.zeros(len(draws), bool)
+    # While labels are scarce and credit is short, a label is worth more than an audit.
+    short = allowance.credit < SPARE_CREDIT
+    share = AUDIT_SHARE * (1 - short * scarcity(len(fit.nodes), len(fit.keys)) * 0.8)
     if fit.drifting:
         probed = np.isin(reading.best, fit.drifting) & (reading.confidence > 0.8)
         probed &= draws < PROBE_SHARE * len(fit.names) / len(fit.drifting)
-    if not len(rows := ((draws < AUDIT_SHARE) | probed).nonzero()[0]):
+    if not len(rows := ((draws < share) | probed).nonzero()[0]):
         return NO_ROWS, 0
     prints = fingerprints(buffer.vectors[rows])
-    audited = draws[rows] < AUDIT_SHARE * np.where(fit.answered(prints), REPEAT_AUDITS, 1)
+    audited = draws[rows] < share * np.where(fit.answered(prints), REPEAT_AUDITS, 1)
     free = _unasked(buffer.snapshot, allowance, prints)
     audits = rows[free & audited]
     return np.concatenate([audits, rows[free & ~audited & probed[rows]]]), len(audits)

@@ -77,12 +77,12 @@ def _reason(fit: Fit, score: float, novel: bool, junk: bool) -> str:
         return "Not novel: it is like records that were labelled as junk."
     if score <= fit.baseline.upper and not novel:
         return "Not novel: it is as near to the labelled examples as most known records are."
-    if score > fit.baseline.rare:
-        far = "it is further from the labelled examples than 99% of known records"
-        excuse = "but answers have shown such records to be of known classes"
-        return f"Novel: {far}." if novel else f"Not novel: {far}, {excuse}."
+    if score > fit.baseline.rare and novel:
+        return "Novel: it is further from the labelled examples than 99% of known records."
+    if fit.novelty_shift < -1 and not novel:
+        return "Not novel: it is unusual, but such records have lately been of known classes."
     if not novel:
         return "Not novel: it is somewhat unusual, but no group of new records lies around it."
-    if score - fit.baseline.rare + fit.answers.novelty_shift * fit.baseline.spread > 0:
+    if fit.novelty_shift > 0:
         return "Novel: it is unusual, and such records have lately proved to be of new classes."
     return "Novel: it lies among recent records that are all far from the labelled examples."

@@ -2,6 +2,7 @@
 
 import copy
 import json
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from a2ing.learning.stream.parts import Allowance, Asker, Buffer, Choice, Detect
 from a2ing.storage import Tree
 
 STARTER_CREDIT = 20
+FIRST_ASKS = 15  # times the budget, while there is no label
 MAX_SAVED_CREDIT = 200  # so that a long quiet spell cannot end in a flood of requests
 RECENT_VALUES = 600
 WATCHFUL_FOR = 6000  # records that are all sampled, after the model gains a class
@@ -74,7 +76,8 @@ class Stream:
             result = Judgement.unknown(len(points))
             if not self.method.as_published:
                 # A few answers will show where the rest of the credit is better spent.
-                allowance = allowance._replace(asks=min(allowance.asks, -(-len(points) // 6)))
+                most = math.ceil(FIRST_ASKS * self.label_budget * len(points))
+                allowance = allowance._replace(asks=min(allowance.asks, most))
             choice = asking.first_choice(snapshot, vectors, points, allowance)
             odds: Floats = np.empty((len(points), 0))
             names = np.empty(0, object)

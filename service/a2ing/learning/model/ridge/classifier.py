@@ -24,7 +24,7 @@ from a2ing.storage import Tree
 DOUBT_RIDGE = 1.0  # added to the ridge of a label that is surely wrong
 OUTDATED_RIDGE = 100.0
 RARITY_POWER = 0.15
-UNLABELLED_SHARE = 0.7  # of the scores, when labels are scarcest
+UNLABELLED_SHARE = 0.75  # of the scores, when labels are scarcest
 
 REFIT_GROWTH = 1.12
 TUNE_GROWTH = 1.3
@@ -99,13 +99,17 @@ class RidgeClassifier(Classifier):
 
     def adapt_space(self) -> None:
         size = min(len(self.graph.nodes), SAMPLE)
-        if size > 2 * self._tuned_at[1] + 100 and scarcity(len(self.examples)):
+        if size > 2 * self._tuned_at[1] + 100 and scarcity(
+            len(self.graph.nodes), len(self.examples)
+        ):
             self._tune()
             self._fit()
 
     def spread_labels(self) -> None:
         self._unlabelled = None
-        if scarcity(size := len(self.examples)):
+        size = len(self.examples)
+        self._unlabelled_share = UNLABELLED_SHARE * scarcity(len(self.graph.nodes), size)
+        if self._unlabelled_share:
             room = (self._max_centres - size) // 2  # labels will come before the next time
             classes = self.examples.classes
             self._unlabelled = unlabelled_vote(
@@ -162,6 +166,7 @@ class RidgeClassifier(Classifier):
             "outdated_by": self._outdated_by,
             "batches": np.array(self._batches, np.int64),
             "summary": self._summary.state() if self._summary else None,
+            "unlabelled_share": self._unlabelled_share,
             "unlabelled": vote and {"targets": vote.centres.targets, "weights": vote.weights},
         }
 
@@ -172,6 +177,7 @@ class RidgeClassifier(Classifier):
         labels, nodes = map(int, tree["tuned_at"])
         self._tuned_at = labels, nodes
         self._calibration = Calibration.restore(tree["calibration"])
+        self._unlabelled_share = float(tree["unlabelled_share"])
         self._doubts = stored(tree, "doubts", np.float32, size).clip(0, 1)
         self._outdated_by = stored(tree, "outdated_by", np.int64, size)
         if (part := tree["summary"]) is not None:
@@ -198,7 +204,7 @@ class RidgeClassifier(Classifier):
         self._doubts, self._outdated_by = np.empty(0, np.float32), np.empty(0, np.int64)
         self._calibration = Calibration()
         self._summary = self._unlabelled = None
-        self._batches, self._tuned_at = [], (0, 0)
+        self._batches, self._tuned_at, self._unlabelled_share = [], (0, 0), 0.0
 
     def _embed(self, rows: Ints | slice) -> Floats:
         return self._space.embed(self.examples.points(rows))
@@ -331,5 +337,5 @@ class RidgeClassifier(Classifier):
             boosts.astype(np.float32),
             self._calibration,
             self._unlabelled,
-            UNLABELLED_SHARE * scarcity(len(examples)),
+            self._unlabelled_share,
         )

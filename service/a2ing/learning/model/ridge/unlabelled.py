@@ -22,7 +22,7 @@ def unlabelled_vote(
     """Guess each node's class from the labels and the graph, and fit `room` centres to that."""
     nodes, positions = graph.nodes, graph.positions
     others, labelled = np.flatnonzero(~nodes.labelled), np.flatnonzero(nodes.labelled)
-    if len(others) < 2 * len(classes) or room < len(readout.boosts):
+    if not len(others) or room < len(readout.boosts):
         return None
     rows = nodes.examples[labelled]
     sources = np.zeros((len(nodes), len(readout.boosts)), np.float32)
