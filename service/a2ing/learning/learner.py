@@ -304,6 +304,14 @@ class Learner:
         return self._model.settings
 
     @property
+    def label_budget(self) -> float:
+        return self._stream.label_budget
+
+    @label_budget.setter
+    def label_budget(self, share: float) -> None:
+        self._stream.label_budget = check_share("label_budget", share)
+
+    @property
     def encoder(self) -> encoders.Encoder:
         return self._vectoriser.encoder
 
