@@ -64,7 +64,8 @@ def own_settings(deployment, role):
 
 @pytest.mark.parametrize("deployment", ["locked", "terse"], indirect=True)
 def test_refused_preferences_give_way_and_the_rest_are_kept(deployment):
-    assert deployment.run("doctor").returncode == 0
+    checked = deployment.run("doctor")
+    assert checked.returncode == 0, checked.stdout
     worker = deployment.start()
 
     assert len(deployment.classify([GOOD])) == 1
