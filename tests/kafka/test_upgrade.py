@@ -51,7 +51,7 @@ def released_deployment(deploy, released, workers):
     ]
     deployment.send("labels", changes)
     deployment.settle()
-    deployment.send("features", [{"id": n, "vector": float32(X[n])} for n in range(400, 700)])
+    deployment.send("features", [{"id": n, "vector": float32(X[n]), "meta": n} for n in range(400, 700)])
     deployment.settle()
     return deployment, Counter(np.delete(y[:400], 1).tolist())
 
@@ -72,7 +72,9 @@ def test_a_stopped_deployment_and_its_export_open_whole(deploy, released, tmp_pa
     status = deployment.status()
     assert status["classes"] == classes + Counter([y[first["id"]]])
     assert status["pending_requests"] == len(others)
-    assert all(each["at"] for each in listed(deployment))
+    rows = listed(deployment)
+    assert all(each["at"] for each in rows)
+    assert rows[-1]["meta"] == first["id"]
     assert error_of(deployment.classify(holdout_X), holdout_y) < 0.1
     assert len(deployment.read("predictions")) == 300 + len(holdout_X)
     assert worker.stop() == 0

@@ -34,6 +34,18 @@ def test_workers_keep_the_days_ceiling_together_and_spread_it_over_the_day(per_d
     )
 
 
+def test_a_days_few_requests_go_to_hard_records_and_not_all_to_audits():
+    bench, rng = Workbench({"dimension": 8}, labels_per_day=240), np.random.default_rng(0)
+    for label in (0, 1):
+        bench.labels([each | {"label": label} for each in blob(label, 40, rng)])
+    for now in np.arange(MIDNIGHT, MIDNIGHT + 6 * HOUR, 360).tolist():
+        bench.now = now
+        bench.features(blob(0, 100, rng) + blob(1, 100, rng), lagging=True)
+    reasons = [each["reason"] for each in bench.published("label_requests")]
+    assert len(reasons) > 40
+    assert reasons.count("random") < len(reasons) / 4
+
+
 def test_a_restart_does_not_renew_the_days_requests():
     settings, rng = {"labels_per_day": 240, "label_budget": 1}, np.random.default_rng(0)
     state = Workbench({"dimension": 8}, **settings).state

@@ -63,8 +63,10 @@ class FeatureProcessor:
         batch = admit_features(records, self._reader, outbox)
         if not (rows := batch.rows):
             return []
-        model, room = self._state.model, self._quota.room(now)
-        result = self._state.learner.judge(
+        learner, model, room = self._state.learner, self._state.model, self._quota.room(now)
+        affordable = self._quota.affordable_share(len(rows), now)
+        learner.label_budget = min(self._settings.label_budget, affordable)
+        result = learner.judge(
             batch.matrix,
             room.slots,
             room.novel_only_slots,

@@ -71,12 +71,20 @@ class Subjects:
     def look_up(self, subjects: Sequence[Subject]) -> None:
         """Give each an `example`, with one pass over each topic at most."""
         wanted = [each for each in subjects if each.example is None]
-        for subject in wanted:
-            if request := self._state.ledger.requests.by_key.get(subject.key):
-                subject.example = Example(
-                    **{name: getattr(request, name) for name in Example.__struct_fields__}
-                )
-        self._from_requests([each for each in wanted if each.request_id and not each.example])
+        open_requests = self._state.ledger.requests.by_key
+        requests = [(each, open_requests.get(each.key)) for each in wanted]
+        # An open request of format 1 has its `meta` only on the topic.
+        self._from_requests(
+            [
+                subject
+                for subject, request in requests
+                if subject.request_id and not (request and keys.holds_key(request.request_id))
+            ]
+        )
+        for subject, request in requests:
+            if request and not isinstance(subject.example, Example):
+                fields = {name: getattr(request, name) for name in Example.__struct_fields__}
+                subject.example = Example(**fields)
         self._from_features([each for each in wanted if each.ref and not each.example])
         found = [(each, each.example) for each in wanted if isinstance(each.example, Example)]
         encoded = encoded_for(self._state.learner, [each for _, each in found], self._settings)

@@ -60,8 +60,13 @@ def asked_at_ms(name: str, request_id: str) -> int | None:
     return int(parts[1], 16) if parts and check == _check(name, body) else None
 
 
+def holds_key(request_id: str) -> bool:
+    """False for the ids of format 1."""
+    return request_id[12:13] == "k"
+
+
 def key_of_request(request_id: str) -> int:
-    if request_id[12:13] == "k":
+    if holds_key(request_id):
         return int(request_id[13:29], 16)
     return _key(f"request/{request_id}")
 

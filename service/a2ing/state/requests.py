@@ -110,6 +110,7 @@ class RequestQuota:
         self._schedule = None if per_day is None else _Schedule(per_day, partitions)
         self._last_turns = dict(requests.last_turns)
         self._outbids = TokenBucket(_OUTBIDS_PER_SECOND * share, max(2, _OUTBID_BURST * share))
+        self._recent_records = self._counted_at = 0.0
         # What this worker has written to the journal and not yet read back.
         self._opening: Counter[int] = Counter()
         self._outbidding: set[str] = set()
@@ -131,6 +132,18 @@ class RequestQuota:
             if least := self._least_valuable():
                 outbid = least.value if ample else max(least.value, _NEW_CLASS_VALUE)
         return Room(slots, slots - for_any, outbid)
+
+    def affordable_share(self, records: int, now: float) -> float:
+        """The share of the stream that the day's ceiling can pay for, told of each batch.
+
+        As the learner's budget, it has the learner save the few requests for the best records.
+        """
+        if self._schedule is None:
+            return 1.0
+        decay = math.exp(-max(0, now - self._counted_at) / _TURNS_LAPSE_SECONDS)
+        self._recent_records, self._counted_at = decay * self._recent_records + records, now
+        # Twice, so that it settles where half of an hour's turns are in hand, and none lapse.
+        return min(1.0, 2 * self._turns(now)[0] / self._recent_records)
 
     def take_slot(self) -> int:
         slot = max(self.owned, key=self._free)
