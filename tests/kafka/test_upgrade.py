@@ -51,7 +51,9 @@ def released_deployment(deploy, released, workers):
     ]
     deployment.send("labels", changes)
     deployment.settle()
-    deployment.send("features", [{"id": n, "vector": float32(X[n]), "meta": n} for n in range(400, 700)])
+    deployment.send(
+        "features", [{"id": n, "vector": float32(X[n]), "meta": n} for n in range(400, 700)]
+    )
     deployment.settle()
     return deployment, Counter(np.delete(y[:400], 1).tolist())
 

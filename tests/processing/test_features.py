@@ -4,7 +4,7 @@ import msgpack
 import numpy as np
 import pytest
 
-from a2ing import encoders
+from a2ing import Learner, encoders
 from a2ing.kafka.clients import MAX_MESSAGE_BYTES
 from a2ing.messages.inputs import InputReader
 from a2ing.messages.vectors import MAX_VALUES
@@ -13,10 +13,11 @@ from a2ing.processing.intake import admit_features
 from a2ing.processing.records import Outbox
 from a2ing.settings import Settings
 from a2ing.state import journal
+from a2ing.state.shared import SharedState
 from tests.support.bad_input import BAD_FEATURES, GOOD, nested, sparse
 from tests.support.deployment import float32
 from tests.support.digits import split_digits
-from tests.support.workbench import FakeRecord, Workbench
+from tests.support.workbench import FakeRecord, Workbench, packed
 
 AS_JSON = [("Content-Type", b"application/json; charset=utf-8")]
 
@@ -219,3 +220,33 @@ def test_a_prediction_says_whether_it_is_sure_or_junk_and_names_its_model_and_re
     assert junk["label"] in ("a", "b")
     assert plain["model_version"] == junk["model_version"] == version
     assert plain["ref"] != junk["ref"]
+
+
+def test_a_worker_that_loads_a_checkpoint_knows_a_suspected_class_by_the_same_id():
+    first, rng = Workbench({"dimension": 8}), np.random.default_rng(0)
+
+    def blob(axis, count):
+        rows = 20 * np.eye(8)[axis] + rng.normal(size=(count, 8))
+        return [{"vector": float32(row)} for row in rows]
+
+    for axis in range(3):
+        first.labels([each | {"label": axis} for each in blob(axis, 40)])
+    for _ in range(6):
+        first.features(blob(0, 50) + blob(1, 50) + blob(2, 50) + blob(3, 50))
+        first.labels()
+    second = Workbench(state=SharedState.load(packed(first.state), Learner.from_model_state))
+    unseen = blob(3, 50)
+
+    verdicts = [
+        [
+            (each["novel"], each["cluster"], each["model_version"])
+            for each in worker.predictions(unseen)
+        ]
+        for worker in (first, second)
+    ]
+    second.labels()
+
+    [event] = [each for each in first.published("events") if each["type"] == "class_suspected"]
+    assert verdicts[0] == verdicts[1]
+    assert event["cluster"] in {cluster for _, cluster, _ in verdicts[1]}
+    assert second.published("events") == []

@@ -186,6 +186,13 @@ def test_without_keep_meta_only_what_the_encoder_reads_is_kept():
     assert not any(b"private" in journal.encode(entry) for entry in bench.entries)
 
 
+def test_fields_in_another_order_or_under_numbers_are_the_same_record():
+    bench = Workbench({"encoder": "fields", "fields": "size"})
+    bench.labels([{"size": 3, "more": {1: 2, "a": 3}, "label": "wrong"}])
+    bench.labels([{"label": "right", "more": {"a": 3, 1: 2}, "size": 3}])
+    assert stored(bench) == ["right"]
+
+
 def test_a_ref_labels_any_record_and_is_one_label_with_the_records_request():
     bench = Workbench({"encoder": "words"}, label_budget=1, max_pending=1)
     asked, other = sorted(

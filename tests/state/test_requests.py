@@ -34,7 +34,7 @@ def test_workers_keep_the_days_ceiling_together_and_spread_it_over_the_day(per_d
     )
 
 
-def test_a_days_few_requests_go_to_hard_records_and_not_all_to_audits():
+def test_a_days_few_requests_are_not_all_taken_by_the_first_candidates():
     bench, rng = Workbench({"dimension": 8}, labels_per_day=240), np.random.default_rng(0)
     for label in (0, 1):
         bench.labels([each | {"label": label} for each in blob(label, 40, rng)])
@@ -43,7 +43,7 @@ def test_a_days_few_requests_go_to_hard_records_and_not_all_to_audits():
         bench.features(blob(0, 100, rng) + blob(1, 100, rng), lagging=True)
     reasons = [each["reason"] for each in bench.published("label_requests")]
     assert len(reasons) > 40
-    assert reasons.count("random") < len(reasons) / 4
+    assert reasons.count("random") < len(reasons) / 5 < reasons.count("uncertain")
 
 
 def test_a_restart_does_not_renew_the_days_requests():

@@ -10,6 +10,8 @@ import re
 import zlib
 from typing import Any, NamedTuple
 
+import msgspec
+
 from a2ing.errors import UserError
 from a2ing.learning.inputs import fingerprints
 from a2ing.messages import vectors
@@ -83,8 +85,9 @@ def key_of_example(id: str | int | None, vector: Vector, dimension: int) -> int:
 
 def key_of_record(id: str | int | None, record: Any) -> int:
     """For a text or named fields. It does not depend on the encoder, which may change."""
-    identity = [None if id is None else str(id), record]
-    return _key(f"record/{json.dumps(identity, sort_keys=True, default=repr)}")
+    # Through JSON, whose keys are all text and can be sorted.
+    plain = msgspec.json.encode([None if id is None else str(id), record], enc_hook=repr)
+    return _key(f"record/{json.dumps(json.loads(plain), sort_keys=True)}")
 
 
 def parse_key(text: str) -> int:

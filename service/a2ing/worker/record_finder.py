@@ -3,7 +3,6 @@
 The public topics serve as the store, so the shared state needs no list of past records.
 """
 
-import contextlib
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Self, TypeVar
@@ -40,7 +39,6 @@ class RecordFinder:
 
     def __init__(self, clients: Clients, threaded: bool = False) -> None:
         self._clients = clients
-        self._readers: dict[str, Reader] = {}
         self._thread = ThreadPoolExecutor(1, "labels") if threaded else None
         self._closing = False
 
@@ -51,11 +49,9 @@ class RecordFinder:
         self._closing = True
         if self._thread:
             self._thread.shutdown(cancel_futures=True)
-        for reader in self._readers.values():
-            reader.__exit__()
 
     def submit(self, work: Callable[[], _Result]) -> "Future[_Result]":
-        """Run work that makes look-ups: one piece at a time, as they share the readers."""
+        """Run work that makes look-ups, one piece at a time."""
         if self._thread:
             return self._thread.submit(work)
         done: Future[_Result] = Future()
@@ -68,7 +64,7 @@ class RecordFinder:
             return found
         name, topic = self._clients.settings.name, self._clients.settings.topics.label_requests
         by_time = sorted((keys.asked_at_ms(name, id) or 0, id) for id in request_ids)
-        with self._reading(topic) as reader:
+        with Reader(self._clients, topic, _READER) as reader:
             for partition in partitions_of(self._clients, topic):
                 wanted = {id.encode(): at for at, id in by_time if id not in found}
                 while wanted:
@@ -117,7 +113,7 @@ class RecordFinder:
         partitions = {place.partition for place in places} & {*partitions_of(clients, topic)}
         firsts = first_offsets(clients, topic, partitions)
         ends = end_offsets(clients, topic, partitions)
-        with self._reading(topic) as reader:
+        with Reader(self._clients, topic, _READER) as reader:
             for partition in partitions:
                 kept = range(firsts[partition], ends[partition])
                 offsets = {at.offset for at in places if at.partition == partition}
@@ -128,15 +124,6 @@ class RecordFinder:
                         if (offset := record.offset()) in offsets:
                             found[keys.Place(partition, offset)] = record
         return found
-
-    @contextlib.contextmanager
-    def _reading(self, topic: str) -> Iterator[Reader]:
-        if topic not in self._readers:
-            self._readers[topic] = Reader(self._clients, topic, _READER)
-        try:
-            yield self._readers[topic]
-        finally:
-            self._readers[topic].start({})
 
     def _check_open(self) -> None:
         if self._closing:

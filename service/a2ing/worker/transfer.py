@@ -11,6 +11,7 @@ import structlog
 from a2ing import storage
 from a2ing.errors import UserError
 from a2ing.kafka.clients import Clients
+from a2ing.kafka.topic_ids import topic_id
 from a2ing.learning import MAX_LABELS, Learner
 from a2ing.messages import vectors
 from a2ing.state.changes import Answer, Correction, Renamed, Retraction
@@ -125,9 +126,11 @@ def _imported(
 def rebuild_model(clients: Clients, progress: Progress = no_progress) -> Learner:
     """Learn from the label store alone."""
     with Replica(clients) as replica, StoreReader(clients) as reader:
-        catch_up_if_readable(replica)
+        is_current = catch_up_if_readable(replica)
         state, labels = replica.state, reader.catch_up(progress).in_force()
-        if state and (lost := _count_lost(state, reader)):
+        # An outdated model may hold labels that were retracted long since.
+        trusted = state and (is_current or _store_was_recreated(clients, state))
+        if state and trusted and (lost := _count_lost(state, reader)):
             raise UserError(
                 f"the model has {lost} labels that {clients.settings.topics.answers} lacks, and a "
                 "rebuild would lose them. Was the topic recreated? Store them again with "
@@ -213,6 +216,11 @@ def _recover_label_offsets(ledger: Ledger, store: LabelStore) -> None:
         read = offsets_on(stored.topic_id, known)
         further = {number: max(at, read.get(number, 0)) for number, at in stored.offsets.items()}
         ledger.note_consumed("labels", Position(stored.topic_id, further))
+
+
+def _store_was_recreated(clients: Clients, state: SharedState) -> bool:
+    known = state.ledger.inputs.get("answers", Position("", {}))
+    return not same_topic(known.topic_id, topic_id(clients, clients.settings.topics.answers))
 
 
 def _count_lost(state: SharedState, reader: StoreReader) -> int:
