@@ -35,8 +35,8 @@ def store_record(tree: Tree, written_at: float) -> Tree:
 def checkpoint(tree: Tree) -> Tree:
     ledger = dict(tree["ledger"])
     requests = {"open": ledger.pop("pending"), "made": ledger.pop("requests_made")}
-    events = ledger.pop("unannounced")
-    return tree | {"ledger": ledger | {"format": 1, "requests": requests}, "events": events}
+    moved = {"events": ledger.pop("unannounced"), "model_version": ledger.pop("model_version")}
+    return tree | moved | {"ledger": ledger | {"format": 1, "requests": requests}}
 
 
 def model_file(tree: Tree) -> Tree:

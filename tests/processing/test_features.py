@@ -8,8 +8,8 @@ from a2ing import Learner, encoders
 from a2ing.kafka.clients import MAX_MESSAGE_BYTES
 from a2ing.messages.inputs import InputReader
 from a2ing.messages.vectors import MAX_VALUES
-from a2ing.processing.features import SAMPLE_BURST, SAMPLES_PER_SECOND, SELF_TAUGHT_PER_SECOND
 from a2ing.processing.intake import admit_features
+from a2ing.processing.proposals import SAMPLE_BURST, SAMPLES_PER_SECOND, SELF_TAUGHT_PER_SECOND
 from a2ing.processing.records import Outbox
 from a2ing.settings import Settings
 from a2ing.state import journal
@@ -211,7 +211,7 @@ def test_a_prediction_says_whether_it_is_sure_or_junk_and_names_its_model_and_re
     for given, centre in (({"label": "a"}, 0), ({"label": "b"}, 20), ({"junk": True}, -20)):
         rows = centre + rng.normal(size=(150, 4))
         bench.labels([given | {"vector": float32(row)} for row in rows])
-    version = bench.state.ledger.model_version
+    version = bench.state.model.version
 
     plain, junk = bench.predictions([{"vector": [20] * 4}, {"vector": [-20] * 4}])
 
@@ -250,3 +250,22 @@ def test_a_worker_that_loads_a_checkpoint_knows_a_suspected_class_by_the_same_id
     assert verdicts[0] == verdicts[1]
     assert event["cluster"] in {cluster for _, cluster, _ in verdicts[1]}
     assert second.published("events") == []
+
+
+def test_a_new_class_that_comes_in_one_burst_and_never_again_is_announced():
+    bench, rng = Workbench({"dimension": 8}), np.random.default_rng(0)
+    rows = [
+        {"id": axis, "vector": float32(row), "meta": f"kind {axis}"}
+        for axis in range(4)
+        for row in 20 * np.eye(8)[axis] + rng.normal(size=(200, 8))
+    ]
+    bench.labels([each | {"label": each["id"]} for each in rows[:600:5]])
+
+    bench.features(rows)
+    for _ in range(3):
+        bench.now += 60
+        bench.labels()
+
+    events = [each for each in bench.published("events") if each["type"] == "class_suspected"]
+    examples = {(each["id"], each["meta"]) for event in events for each in event["examples"]}
+    assert examples == {(3, "kind 3")}

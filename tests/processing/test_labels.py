@@ -38,7 +38,7 @@ def test_an_invalid_label_gets_one_dead_letter_and_changes_nothing(name):
 
     [letter] = bench.published("dead_letters")
     assert cause in letter["error"]
-    assert bench.state.ledger.model_version == 0
+    assert bench.state.model.version == 0
     assert bench.state.ledger.outcome(0, 0) == (False, letter["error"][:200])
     assert stored(bench) == []
 

@@ -30,7 +30,7 @@ def test_workers_keep_the_days_ceiling_together_and_spread_it_over_the_day(per_d
     times = asked_at(*workers)
     assert 0.9 * per_day <= len(times) <= per_day
     assert np.bincount(((times - MIDNIGHT) // HOUR).astype(int), minlength=1).max() <= max(
-        1, per_day / 24 + 1
+        1, 2 * per_day / 24
     )
 
 

@@ -22,7 +22,7 @@ def bench():
 
 
 def test_while_the_trainer_is_busy_the_last_snapshot_predicts_under_its_own_version(bench):
-    release, version = threading.Event(), bench.state.ledger.model_version
+    release, version = threading.Event(), bench.state.model.version
     bench.state.trainer.submit(release.wait)
     bench.labels([{"vector": GOOD, "label": "new"}])
 

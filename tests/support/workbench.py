@@ -106,6 +106,7 @@ class Workbench:
     def labels(self, messages=()):
         outbox, records = Outbox(self.settings), self._records("labels", messages)
         answered = self._labels.process(records, outbox, self.now) if records else []
+        self._features.proposals.sight_among_samples(outbox, self.now)
         self._keeper.work(answered, outbox, self.now)
         if records:
             read = Position("", {self._partition: self._next_offsets["labels"]})

@@ -38,7 +38,7 @@ def command(settings: Settings, ref: str, in_json: bool) -> None:
         for answer in reader.answers(nearest):
             labels[answer.key].content = answer.content
         told = {"ref": ref, "id": record.id, "record": record.record, "meta": record.meta}
-        told |= describe(explanation, reader.store) | {"model_version": state.ledger.model_version}
+        told |= describe(explanation, reader.store) | {"model_version": state.model.version}
     if in_json:
         click.echo(msgspec.json.format(as_json(told)))
     else:

@@ -1,3 +1,4 @@
+import functools
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,6 +12,8 @@ from a2ing.commands.times import iso_8601
 from a2ing.files import label_table
 from a2ing.learning import normalise_label
 from a2ing.settings import Settings
+from a2ing.worker.replacing import catch_up_if_readable
+from a2ing.worker.replica import Replica
 from a2ing.worker.store_reader import StoreReader
 
 
@@ -53,11 +56,18 @@ def command(
         store = reader.catch_up(progress) if write else reader.catch_up()
         chosen = list(store.search(label, by, since, until))
 
+        @functools.cache
+        def dimension() -> int | None:
+            with Replica(clients) as replica:
+                catch_up_if_readable(replica)  # labels can be listed even if the model is lost
+                state = replica.state
+            return state.dimension if state and not state.encoding else None
+
         def rows() -> Iterator[label_table.Row]:
             for done, answer in enumerate(reader.answers(chosen), 1):
                 if write:
                     progress("Writing labels", done / len(chosen))
-                yield label_table.row_of(store.labels[answer.key], answer)
+                yield label_table.row_of(store.labels[answer.key], answer, dimension)
 
         if write:
             write(rows)

@@ -16,6 +16,7 @@ import numpy as np
 from a2ing.errors import UserError
 from a2ing.learning import JUNK
 from a2ing.messages import vectors
+from a2ing.messages.schemas import SparseVector
 from a2ing.state.changes import Answer
 from a2ing.state.examples import unpack_content
 from a2ing.state.explanation import iso_time
@@ -31,7 +32,12 @@ Row = dict[str, Any]
 Rows = Callable[[], Iterable[Row]]
 
 
-def row_of(stored: StoredLabel, answer: Answer) -> Row:
+class SizedVector(SparseVector):
+    size: int | None
+
+
+def row_of(stored: StoredLabel, answer: Answer, dimension: Callable[[], int | None]) -> Row:
+    """`dimension` is called only for a sparse vector, which does not tell its own."""
     record, meta = unpack_content(answer.content)
     row = {
         "id": stored.id,
@@ -51,6 +57,8 @@ def row_of(stored: StoredLabel, answer: Answer) -> Row:
     if record is not None:
         return row | {"text": record}
     vector = vectors.to_wire(answer.vector or b"")
+    if isinstance(vector, SparseVector):
+        return row | {"vector": SizedVector(vector.indices, vector.values, dimension())}
     return row | {"vector": np.frombuffer(vector, "<f4") if isinstance(vector, bytes) else vector}
 
 

@@ -1,37 +1,24 @@
-"""Features in; predictions, label requests and proposed model changes out."""
+"""Features in; predictions, label requests and proposals out."""
 
 import itertools
-import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import msgspec
 import numpy as np
 
 from a2ing.learning import Judgement, Request
-from a2ing.learning.arrays import Ints
-from a2ing.messages import vectors
-from a2ing.messages.formats import JSON, MSGPACK
 from a2ing.messages.inputs import Input, InputReader
-from a2ing.messages.schemas import Candidate, Example, LabelRequest, Prediction, WireVector
+from a2ing.messages.schemas import Candidate, LabelRequest, Prediction, WireVector
 from a2ing.processing.intake import Admitted, Row, admit_features
 from a2ing.processing.kept import kept_content
+from a2ing.processing.proposals import Proposals
 from a2ing.processing.records import Outbox, Record
 from a2ing.settings import Settings
 from a2ing.state import journal, keys
-from a2ing.state.rates import TokenBucket
 from a2ing.state.requests import OpenRequest, RequestQuota
 from a2ing.state.shared import SharedState
 
 ADVANCE_REQUESTS = 20
-# Over all workers, so that proposals never crowd labels out of the journal or the trainer.
-SELF_TAUGHT_PER_SECOND = 500
-SAMPLES_PER_SECOND, SAMPLE_BURST = 200, 6000
-_SAMPLE_BYTES = 4096  # a larger vector counts as several samples
-_SIGHTING_PAUSE_SECONDS = 10
-_MAX_EXAMPLE_META_BYTES = 2048
-_MAX_PROPOSAL_BYTES = 500_000
-_MAX_PROPOSAL_ROWS = 100
 _DIGITS = 4
 
 
@@ -46,10 +33,7 @@ class FeatureProcessor:
         self._state = state
         self._quota = quota
         self._ref_prefixes = {partition: refs.prefix(partition) for partition in quota.owned}
-        share = quota.owned_share
-        self._self_taught = TokenBucket(SELF_TAUGHT_PER_SECOND * share, _MAX_PROPOSAL_ROWS)
-        self._samples = TokenBucket(SAMPLES_PER_SECOND * share, SAMPLE_BURST * share)
-        self._sighted_at: dict[int, float] = {}
+        self.proposals = Proposals(state, quota.owned_share)
         # A new model may ask a little ahead of its budget. Credit saved before this processor
         # is dropped, so that no failure can have it spent twice.
         may_advance = 0 in quota.owned and settings.label_budget > 0
@@ -90,7 +74,7 @@ class FeatureProcessor:
         if outbid:
             entries[-1].outbid = outbid
         outbox.entries += entries
-        self._propose(batch, result, asked, outbox, now, lagging or self._state.trainer.lagging)
+        self.proposals.propose(batch, result, asked, outbox, now, lagging)
 
         outbox.count("records", amount=len(rows))
         for name, mask in (("novel", result.novel), ("sure", result.sure), ("junk", result.junk)):
@@ -160,52 +144,6 @@ class FeatureProcessor:
             return values
         return item.vector
 
-    def _propose(
-        self,
-        batch: Admitted,
-        result: Judgement,
-        asked: list[str | None],
-        outbox: Outbox,
-        now: float,
-        lagging: bool,
-    ) -> None:
-        encoding = self._state.encoding
-        if len(result.sampled):
-            sent = 0 if lagging else self._sample(batch, result.sampled, outbox, now)
-            outbox.count("samples", "sent", sent)
-            outbox.count("samples", "shed", len(result.sampled) - sent)
-        for sighting in result.sightings:
-            cluster, size = int(sighting.cluster), int(sighting.size)
-            # Each buffer reports it again, until a snapshot knows of it.
-            if now - self._sighted_at.get(cluster, 0) < _SIGHTING_PAUSE_SECONDS:
-                continue
-            self._sighted_at[cluster] = now
-            rows = _fitting(batch, sighting.rows, _MAX_PROPOSAL_ROWS)
-            examples = [_example(batch.rows[row][1], asked[row]) for row in rows]
-            seen = [batch.vectors[row] for row in rows]
-            outbox.entries.append(journal.Sighted(cluster, size, seen, examples, now, encoding))
-        if len(result.self_labelled) and not lagging:
-            allowed = self._self_taught.take(len(result.self_labelled), now)
-            if rows := _fitting(batch, result.self_labelled.tolist(), allowed):
-                labels, seen = result.label[rows].tolist(), [batch.vectors[row] for row in rows]
-                outbox.entries.append(journal.SelfTaught(labels, seen, encoding))
-
-    def _sample(self, batch: Admitted, wanted: Ints, outbox: Outbox, now: float) -> int:
-        """Return how many of the rows were sent."""
-        if not (available := self._samples.available(now)):
-            return 0
-        sizes = [vectors.size(batch.vectors[row]) for row in wanted.tolist()]
-        cost = max(1, sum(sizes) / len(sizes) / _SAMPLE_BYTES)
-        count = min(len(wanted), int(available / cost))
-        self._samples.take(math.ceil(count * cost), now)
-        # Evenly spaced, as a batch holds one partition after another.
-        rows = wanted[np.linspace(0, len(wanted), count, endpoint=False, dtype=int)].tolist()
-        while rows:
-            run = [batch.vectors[row] for row in _fitting(batch, rows, len(rows))]
-            outbox.entries.append(journal.Sampled(run, self._state.encoding))
-            rows = rows[len(run) :]
-        return count
-
 
 def _rounded(shares: Any) -> list[float]:
     rounded: list[float] = shares.astype(np.float64).round(_DIGITS).tolist()
@@ -216,21 +154,3 @@ def _clusters(result: Judgement) -> Iterable[int | None]:
     if not result.cluster.any():
         return itertools.repeat(None)
     return [cluster or None for cluster in result.cluster.tolist()]
-
-
-def _fitting(batch: Admitted, rows: list[int], most: int) -> list[int]:
-    """As many of the first rows as fit one journal entry, and one in any case."""
-    rows = rows[:most]
-    sizes = np.cumsum([vectors.size(batch.vectors[row]) for row in rows])
-    return rows[: max(1, int(np.searchsorted(sizes, _MAX_PROPOSAL_BYTES)))]
-
-
-def _example(item: Input, request_id: str | None) -> Example:
-    """An event keeps only a small meta, as plain data that either format can carry."""
-    try:
-        text = JSON.encode(item.meta)
-        meta = msgspec.json.decode(text) if len(text) <= _MAX_EXAMPLE_META_BYTES else None
-        MSGPACK.encode(meta)
-    except (TypeError, ValueError, OverflowError):
-        meta = None
-    return Example(item.id, request_id, meta)

@@ -21,12 +21,11 @@ class Outcome(NamedTuple):
 
 
 class Ledger(Struct, dict=True):
-    """`position`, `model_version` and the fields that end in `_at` are journal offsets."""
+    """`position` and the fields that end in `_at` are journal offsets."""
 
     format: int = storage.FORMAT_VERSION
     generation: int = 0
     position: int = 0
-    model_version: int = 0
     changed_at: int = 0
     retracted_at: int = 0
     requests: OpenRequests = field(default_factory=OpenRequests)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import structlog
 
-from a2ing.learning import Learner, Report
+from a2ing.learning import Learner, Report, Snapshot
 from a2ing.messages import schemas, vectors
 from a2ing.messages.schemas import Event
 from a2ing.messages.vectors import Matrix, Vector
@@ -31,7 +31,7 @@ class ModelView:
 
     position: int
     version: int
-    snapshot: Any
+    snapshot: Snapshot
     labels: int  # without junk
     classes: dict[str, int]
     nodes: int
@@ -110,6 +110,10 @@ class Model:
             spacing = _REPORT_SPACING * (time.monotonic() - started)
             self._next_report_at = started + max(spacing, _MIN_REPORT_SPACING_SECONDS)
 
+    def note_change(self, position: int) -> None:
+        """The entry before `position` may have changed predictions."""
+        self.version = position
+
     def learn(self, lesson: Lesson, position: int) -> None:
         learner = self.learner
         self.withdraw_asks(lesson.withdrawn)
@@ -146,9 +150,13 @@ class Model:
             return
         learner, matrix = self.learner, self._matrix(entry.vectors)
         if isinstance(entry, journal.Sampled):
+            fit = learner.snapshot().fit
             learner.note_samples(matrix)
+            if learner.snapshot().fit is not fit:  # a few samples only wait for more
+                self.note_change(position)
         elif isinstance(entry, journal.SelfTaught):
             learner.self_teach(matrix, entry.labels)
+            self.note_change(position)
         elif learner.note_sighting(entry.cluster, matrix):
             details = entry.at, None, entry.cluster, entry.examples, entry.records
             self._note_event(position, "class_suspected", *details)

@@ -32,7 +32,11 @@ class SharedState:
     """After `train_in_background`, only the learner's reading of a snapshot is for the caller."""
 
     def __init__(
-        self, learner: Learner, ledger: Ledger, unannounced: dict[str, Event] | None = None
+        self,
+        learner: Learner,
+        ledger: Ledger,
+        unannounced: dict[str, Event] | None = None,
+        model_version: int = 0,
     ) -> None:
         if learner.settings.dimension is None:
             raise UnreadableState("the model has no dimension")
@@ -41,7 +45,7 @@ class SharedState:
         self.learner = learner
         self.ledger = ledger
         self.trainer = Trainer()
-        self._model = Model(learner, unannounced or {}, ledger.position, ledger.model_version)
+        self._model = Model(learner, unannounced or {}, ledger.position, model_version)
         self._announced_at = 0
 
     def train_in_background(self) -> None:
@@ -82,9 +86,12 @@ class SharedState:
         tree = self.ledger.tree()
 
         def pack() -> None:
-            events = journal.to_tree(self._model.unannounced)
-            model = self.learner.model_state()
-            receive(storage.pack_parts(tree | {"events": events, "model": model}))
+            trained = {
+                "events": journal.to_tree(self._model.unannounced),
+                "model_version": self._model.version,
+                "model": self.learner.model_state(),
+            }
+            receive(storage.pack_parts(tree | trained))
 
         self.trainer.submit(pack)
 
@@ -94,7 +101,8 @@ class SharedState:
         ledger, learner = Ledger.from_tree(tree), open_model(tree.get("model"))
         if ledger.format == 1:
             ledger.labels = LabelIndex(learner.labels())
-        return cls(learner, ledger, journal.from_tree(tree.get("events"), dict[str, Event]))
+        events = journal.from_tree(tree.get("events"), dict[str, Event])
+        return cls(learner, ledger, events, journal.from_tree(tree.get("model_version"), int))
 
     def apply(self, entry: journal.Entry, offset: int) -> None:
         ledger, model = self.ledger, self._model
@@ -119,25 +127,23 @@ class SharedState:
                 self._announced_at = position
                 steps.append(partial(model.note_announced, event_ids))
             case journal.Sampled() | journal.SelfTaught() | journal.Sighted():
-                if not isinstance(entry, journal.Sighted):
-                    ledger.model_version = position
                 steps.append(partial(model.note_proposal, entry, position))
             case journal.Labelled(changes):
                 steps = self._change_labels(changes)
             case journal.Replaced():
-                # The old model's labels may be gone, which counts as a retraction.
-                ledger.model_version = ledger.retracted_at = position
+                ledger.retracted_at = position  # the old model's labels may be gone
+                steps.append(partial(model.note_change, position))
         ledger.changed_at = position
-        if steps or ledger.model_version == position:
-            self.trainer.submit(partial(self._train, steps, position, ledger.model_version))
+        if steps:
+            self.trainer.submit(partial(self._train, steps, position))
 
-    def _train(self, steps: list[Step], position: int, version: int) -> None:
+    def _train(self, steps: list[Step], position: int) -> None:
         try:
             for step in steps:
                 step()
         except ValueError as error:
             raise UnlearnableEntry(position - 1, error) from error
-        self._model.position, self._model.version = position, version
+        self._model.position = position
 
     def _change_labels(self, changes: list[Change]) -> list[Step]:
         ledger = self.ledger
@@ -160,7 +166,7 @@ class SharedState:
                 case Refusal():
                     ledger.note_refusal(change)
         if len(lessons) > 1 or lessons[0].changes_model:
-            ledger.model_version = ledger.position
+            steps.append(partial(self._model.note_change, ledger.position))
         return steps
 
     def _set_label(self, change: Answer | Correction, lesson: Lesson) -> None:

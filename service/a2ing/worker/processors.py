@@ -62,7 +62,9 @@ class Processors:
 
     def begin(self) -> Outbox:
         self._mark = self._state.learner.mark()
-        return Outbox(self._settings)
+        outbox = Outbox(self._settings)
+        self._features.proposals.sight_among_samples(outbox, time.time())
+        return outbox
 
     def roll_back(self) -> None:
         """Nothing since `begin` was committed."""

@@ -112,7 +112,7 @@ class Replacement:
             ledger.requests.release(ledger.requests.open.keys() - {ask.request_id for ask in asked})
             note_asks(learner, matrix_of(asked, learner), asked)
         events = {event.event_id: event for event in old.model.unannounced} if old else {}
-        SharedState(learner, ledger, events).save(self._send)
+        SharedState(learner, ledger, events, ledger.position).save(self._send)
         self._transactions.commit()
 
     def _send(self, parts: list[Buffer]) -> None:

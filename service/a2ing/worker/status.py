@@ -25,7 +25,7 @@ def read_status(clients: Clients) -> dict[str, Any]:
         "metric": learner.settings.metric,
         "dimension": state.dimension,
         "workers": count_workers(clients),
-        "model_version": ledger.model_version,
+        "model_version": state.model.version,
         "nodes": learner.node_count,
         "labels_learned": len(ledger.labels),
         "pending_requests": len(ledger.requests.open),
