@@ -41,10 +41,10 @@ def test_a_request_of_the_service_is_answered_learned_and_undone(bench):
 
 
 def test_a_new_console_arrives_at_the_same_queue_and_the_same_outcomes(bench):
+    expired = bench.ask(age=7200)
     answered, skipped, junk, undone, unskipped, elsewhere, untouched = (
         bench.ask() for _ in range(7)
     )
-    expired = bench.ask(age=7200)
     bench.ask(age=31 * 86400)
     bench.deployment.send("label-requests", [b"\xc1", None, {"request_id": 7}])
     refused_by_the_service = {"request_id": untouched, "label": " "}
@@ -61,7 +61,7 @@ def test_a_new_console_arrives_at_the_same_queue_and_the_same_outcomes(bench):
     console = bench.console()
     rows = console.queue()
     assert ids(rows) == [unskipped, undone, untouched, expired]
-    assert rows[-1]["lapsed"]
+    assert (rows[0]["lapsed"], rows[-1]["lapsed"]) == (False, True)
     assert console.answer(undone, "cat", id=undone) == "applied"  # a repeat, which writes nothing
     assert console.answer(expired, "late") == "applied"
     assert console.classes() == {"cat": 1, "7": 1, "late": 1}

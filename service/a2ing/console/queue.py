@@ -52,6 +52,8 @@ class Queue:
         (awaited, awaited_at), now = self._model.awaited, time.time()
 
         def is_lapsed(request: QueuedRequest) -> bool:
+            if request.reopened:  # the service has given its slot away, but a person wants it back
+                return False
             counted = request.asked_at < awaited_at - _REPLICA_LAG_SECONDS
             return (counted and request.request_id not in awaited) or request.expires_at <= now
 

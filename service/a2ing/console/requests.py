@@ -29,6 +29,7 @@ class QueuedRequest:
     expires_at: float
     packed_content: bytes
     packed_vector: bytes
+    reopened: bool = False
 
     @classmethod
     def of(cls, message: LabelRequest, asked_at: float) -> Self:
@@ -89,6 +90,7 @@ class Requests:
 
     def reopen(self, request_id: str) -> None:
         if request := self._take(request_id):
+            request.reopened = True
             self._open(request)
 
     def get(self, request_id: str) -> QueuedRequest | None:

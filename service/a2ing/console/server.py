@@ -2,6 +2,7 @@
 
 import contextlib
 import socket
+import threading
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from a2ing.errors import UserError
 from a2ing.settings import Settings
 
 MAX_BODY_BYTES = 4 * 2**20
+_STOP_SECONDS = 0.25
 
 
 @dataclass(frozen=True)
@@ -41,16 +43,24 @@ def serving(settings: Settings, access: Access, embedded: bool = False) -> Itera
         outbuf_overflow=2**31,
         connection_limit=200,
     )
+    stopping = threading.Event()
     host = f"[{access.host}]" if ":" in access.host else access.host
     with ThreadPoolExecutor(2) as threads:
-        threads.submit(server.run)
+        threads.submit(_serve, connections, stopping)
         try:
             yield Running(f"http://{host}:{server.effective_port}/", threads.submit(session.run))
         finally:
             # Answers that are being written finish first.
             server.task_dispatcher.shutdown()
-            server.trigger.pull_trigger(lambda: wasyncore.close_all(connections))
+            stopping.set()
             session.stop()
+
+
+def _serve(connections: dict[int, Any], stopping: threading.Event) -> None:
+    """Waitress's own loop can only be ended by closing its sockets under it."""
+    while not stopping.is_set():
+        wasyncore.loop(_STOP_SECONDS, use_poll=True, map=connections, count=1)
+    wasyncore.close_all(connections)
 
 
 def _listen(access: Access) -> socket.socket:
