@@ -192,10 +192,13 @@ class Learner:
         """Rename a class, or merge it into `new` if that exists. An unknown `old` is ignored."""
         self._model.rename(normalise_label(old), normalise_label(new))
 
-    def note_samples(self, X: Matrix) -> None:
-        """Add to the graph the rows that `judge` proposed as `sampled`."""
-        if (vectors := self._admit(X)).shape[0]:
-            self._model.note_samples(vectors)
+    def note_samples(self, X: Matrix) -> bool:
+        """Add to the graph the rows that `judge` proposed as `sampled`.
+
+        Returns False if they only wait for more, so that no prediction has changed.
+        """
+        vectors = self._admit(X)
+        return bool(vectors.shape[0]) and self._model.note_samples(vectors)
 
     def note_asks(self, X: Matrix, reasons: Iterable[str], predicted: Iterable[str | None]) -> None:
         """Record requests that `judge` proposed, here or on another replica."""

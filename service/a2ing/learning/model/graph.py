@@ -64,8 +64,8 @@ class Nodes(Table):
         zeros, none = np.zeros(size, np.int64), np.full(size, -1)
         edges = np.full((size, EDGES), GONE, np.int32), np.full((size, EDGES), _NO_GAP)
         unread = np.zeros(size, np.float32)
-        reading = none, unread, unread, unread, unread
-        return cls(prints, zeros, zeros, zeros, none, *edges, *reading, unread, zeros)
+        measures = unread, unread, unread, unread, unread
+        return cls(prints, zeros, zeros, zeros, none, *edges, none, *measures, zeros)
 
     @property
     def labelled(self) -> Bools:

@@ -107,10 +107,11 @@ class Model:
 
     # The stream
 
-    def note_samples(self, vectors: Vectors) -> None:
+    def note_samples(self, vectors: Vectors) -> bool:
         self.graph.enqueue(as_stored(vectors))
-        if len(self.examples) and self.graph.queued >= upkeep.BATCH:
+        if due := bool(len(self.examples) and self.graph.queued >= upkeep.BATCH):
             self._update_graph(self._upkeep.review_due)
+        return due
 
     def note_asks(self, vectors: Vectors, audits: list[str | None]) -> None:
         """`audits` has what was predicted of the rows that were drawn at random."""

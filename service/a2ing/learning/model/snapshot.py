@@ -18,6 +18,9 @@ from a2ing.learning.model.novelty import Baseline, NovelRegions
 from a2ing.learning.model.requests import Asked
 from a2ing.learning.settings import ModelSettings
 
+DOUBTFUL_MARGIN = 0.6
+MOST_DOUBTFUL = 128
+
 
 class PositionCache:
     """The positions of the first examples, for as long as they and the space stay."""
@@ -72,6 +75,12 @@ class Fit:
         return Accuracy(self.nodes, self.keys, self.example_classes, self.answers, self.junk, shift)
 
     @cached_property
+    def doubtful(self) -> Floats:
+        """The positions of the latest unlabelled nodes that the classifier is unsure of."""
+        rows = np.flatnonzero((self.nodes.margin < DOUBTFUL_MARGIN) & ~self.nodes.labelled)
+        return self.positions[rows[-MOST_DOUBTFUL:]]
+
+    @cached_property
     def need(self) -> Floats:
         return spreading.need(self.nodes)
 
@@ -114,6 +123,11 @@ class Snapshot:
     def classes(self) -> dict[str, int]:
         """The number of labels of each class."""
         return self.fit.classes if self.fit else {}
+
+    @cached_property
+    def unannounced(self) -> frozenset[int]:
+        """The clusters whose sighting has yet to be noted."""
+        return frozenset(self.fit.cluster_sizes if self.fit else ()) - set(self.announced.tolist())
 
     def in_hand(self, prints: Ints) -> Bools:
         """Mark the vectors that have an open request, or that a person skipped."""

@@ -47,7 +47,9 @@ class Upkeep:
             classifier.spread_labels()
             self._reviewed_at = len(examples), len(examples.names), graph.samples
         nodes, shift = graph.nodes, novelty.shift(graph.nodes, answers)
-        answered = (nodes.novelty + shift > -2) & (len(examples) != self._updated_at)
+        answered = (
+            (nodes.novelty + shift > -2) & ~nodes.labelled & (len(examples) != self._updated_at)
+        )
         self._read(np.flatnonzero(review | answered | (nodes.predicted < 0)))
         self._updated_at = len(examples)
         self.baseline = Baseline.of_graph(graph.nodes, examples.counts[examples.classes])

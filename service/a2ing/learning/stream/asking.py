@@ -25,6 +25,7 @@ SPARE_CREDIT = 20
 REPEAT_AUDITS = 0.1  # how often an answered vector is audited, beside any other
 NOVEL_BONUS = 0.1
 HUB_POWER = 0.3
+COMPANY_POWER = 0.15
 SHORTLIST = 32  # rows, at least, whose value is worked out
 
 
@@ -73,12 +74,13 @@ def first_choice(
 
 def _cut(values: Floats, allowance: Allowance) -> float:
     """The value to ask above. It falls as credit builds up, which leaves a reserve."""
-    reserve = np.clip(RESERVE * allowance.rate, 3, 10)
-    share = min(1.0, allowance.rate * (IDLE_SHARE + allowance.credit / reserve))
+    reserve = min(max(RESERVE * allowance.rate, 3), 10)
+    pace = min(IDLE_SHARE + allowance.credit / reserve, reserve)
+    share = min(1.0, allowance.rate * pace)
     ordered = np.concatenate([allowance.recent_values, values])
     rank = int((1 - share) * (len(ordered) - 1))
     ordered.partition(rank)
-    return float(np.clip(ordered[rank], 1e-9, 1))
+    return min(max(float(ordered[rank]), 1e-9), 1)
 
 
 def _values(buffer: Buffer, novelty: Novelty, allowance: Allowance, taken: Ints) -> Floats:
@@ -100,11 +102,13 @@ def _values(buffer: Buffer, novelty: Novelty, allowance: Allowance, taken: Ints)
     order = np.argsort(-(doubt[rows] + (novelty.cluster[rows] > 0)), kind="stable")
     if not len(rows := rows[order[: max(SHORTLIST, 2 * allowance.asks)]]):
         return values
-    worth = doubt[rows]
+    doubtful = closeness(reading.positions[rows], fit.doubtful) > -reading.gap[rows, None]
+    company = (1 + np.count_nonzero(doubtful, axis=1)) / (1 + len(fit.doubtful))
+    worth = doubt[rows] * company**COMPANY_POWER
     if weight := scarcity(len(fit.nodes), labels):
         worth = worth ** (1 - weight) * _need(buffer, rows) ** weight
-        order = np.argsort(-worth, kind="stable")
-        rows, worth = rows[order], worth[order]
+    order = np.argsort(-worth, kind="stable")
+    rows, worth = rows[order], worth[order]
     asked = buffer.snapshot.request_positions
     if len(allowance.unconfirmed.points):
         asked = np.concatenate([asked, fit.scorer.embed(allowance.unconfirmed.points)])
@@ -148,7 +152,7 @@ def _unasked(snapshot: Snapshot, allowance: Allowance, prints: Ints) -> Bools:
 def _checks(buffer: Buffer, allowance: Allowance) -> tuple[Ints, int]:
     """Draw rows to audit, then rows that probe for drift. Also returns the number of audits."""
     reading, fit = buffer.reading, buffer.fit
-    draws = buffer.rng.random(len(reading.best)) / allowance.rate
+    draws = buffer.rng.random(len(reading.best)) / max(allowance.rate, 1e-12)
     probed = np.zeros(len(draws), bool)
     # While labels are scarce and credit is short, a label is worth more than an audit.
     short = allowance.credit < SPARE_CREDIT

@@ -22,16 +22,18 @@ def narrowing(positions: Floats) -> Floats | None:
     if size < LEAST_TO_NARROW or most < LEAST_AXES:
         return None
     rng = np.random.default_rng(0)
+    # Axes fit their own rows best, so others must say how many are enough.
+    unseen, positions = positions[::8], np.delete(positions, slice(None, None, 8), axis=0)
     # The range finder of Halko, Martinsson and Tropp (2011).
     span = rng.standard_normal((width, min(width, MOST_AXES)), np.float32)
     for _ in range(2):
         span = np.linalg.qr(positions.T @ (positions @ span))[0]
     within = positions @ span
-    variances, axes = (part[..., ::-1] for part in np.linalg.eigh(within.T @ within))
-    enough = np.searchsorted(variances.cumsum(), KEPT_VARIANCE * np.vdot(positions, positions))
-    if enough > most:
+    axes = span @ np.linalg.eigh(within.T @ within)[1][:, ::-1]
+    kept = np.square(unseen @ axes).sum(axis=0).cumsum()
+    if (enough := np.searchsorted(kept, KEPT_VARIANCE * np.vdot(unseen, unseen))) >= most:
         return None
-    axes = span @ axes[:, : max(LEAST_AXES, enough)]
+    axes = axes[:, : max(LEAST_AXES, enough)]
     sketch = rng.standard_normal((width, SKETCH), np.float32) / (2 * SKETCH**0.5)
     return np.hstack([axes, sketch - axes @ (axes.T @ sketch)], dtype=np.float32)
 

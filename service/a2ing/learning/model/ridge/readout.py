@@ -43,11 +43,14 @@ class Readout(NamedTuple):
         self, positions: Floats, gap: Floats, votes: Floats, guesses: Floats | None = None
     ) -> Reading:
         scores = votes * self.boosts
+        best, first, second = top_two(scores)
+        margin = first - second
         if guesses is not None:
             scores *= 1 - self.unlabelled_share
             scores[:, : guesses.shape[1]] += self.unlabelled_share * guesses
-        best, first, second = top_two(scores)
+            best, first, _ = top_two(scores)
         odds, confidence = self.calibration.softmax(scores, first)
-        # Only labels support a class: the nodes of an unknown one would support their own guess.
+        # Margin and support are the labels' alone: the nodes of an unknown class are sure of
+        # their own wrong guess.
         support = votes[np.arange(len(best)), best]
-        return Reading(positions, gap, odds, best, confidence, first - second, support)
+        return Reading(positions, gap, odds, best, confidence, margin, support)
