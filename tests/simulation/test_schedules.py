@@ -31,7 +31,7 @@ def test_a_seed_gives_the_same_run(world):
         return [[record.value() for record in topic.committed()] for topic in topics]
 
     first = outputs()
-    assert all(first)
+    assert sum(map(len, first)) > 50
     assert outputs() == first
 
 
