@@ -77,6 +77,23 @@ def test_when_nobody_answers_each_new_class_still_gets_a_request():
     assert len(bench.published("label_requests")) > 20
 
 
+def test_shares_that_shrink_with_a_new_partition_keep_the_ceiling_and_starve_nobody():
+    settings, rng = {"max_pending": 4, "label_budget": 1}, np.random.default_rng(0)
+    before = Workbench({"dimension": 8}, owned=[1], partitions=2, **settings)
+    before.features(blob(0, 100, rng, spread=50))
+    first = Workbench(state=before.state, owned=[0], partitions=3, **settings)
+    first.features(blob(500, 6, rng, spread=50))
+    requests = before.state.ledger.requests
+    assert requests.in_slot == {1: 2, 0: 1}
+    third = Workbench(state=before.state, owned=[2], partitions=3, **settings)
+
+    assert first.quota.room(first.now).slots + third.quota.room(third.now).slots <= 1
+
+    first.labels()
+    assert requests.in_slot == {1: 1, 0: 1}
+    assert first.quota.room(first.now).slots == third.quota.room(third.now).slots == 1
+
+
 def test_outbidding_is_bounded_even_if_every_request_is_worth_more():
     bench = Workbench({"dimension": 8}, max_pending=5, label_budget=1)
     bench.features(blob(0, 200, np.random.default_rng(0), spread=50))

@@ -1,7 +1,8 @@
 """The duties of the one worker that owns the first partition of the labels topic."""
 
+import heapq
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from a2ing.processing.records import Outbox
 from a2ing.settings import Settings
@@ -39,7 +40,10 @@ class Keeper:
             pending = self._requests.open
             expired = [key for key, request in pending.items() if request.expires_at <= now]
             self._release(expired, "expired", outbox)
-            self._release(self._ignored({*answered, *expired}, now), "ignored", outbox)
+            ignored = self._ignored({*answered, *expired}, now)
+            self._release(ignored, "ignored", outbox)
+            if not (answered or expired or ignored):
+                self._release(self._past_their_share(), "outbid", outbox)
 
     def _announce(self, outbox: Outbox) -> None:
         events = self._state.unannounced[:_MAX_PER_ENTRY]
@@ -72,6 +76,13 @@ class Keeper:
                 in_use[slot] -= 1
                 ignored.append(key)
         return ignored
+
+    def _past_their_share(self) -> Iterator[str]:
+        """The least valuable of an overfull slot, which would keep every worker from asking."""
+        for slot, count in self._quota.overfill().items():
+            in_slot = (each for each in self._requests.open.values() if each.slot == slot)
+            least = heapq.nsmallest(count, in_slot, key=lambda request: request.value)
+            yield from (request.request_id for request in least)
 
     def _release(self, request_ids: Iterable[str], cause: str, outbox: Outbox) -> None:
         if released := list(itertools.islice(request_ids, _MAX_PER_ENTRY)):

@@ -117,12 +117,17 @@ class RequestQuota:
 
     def share(self, slot: int) -> int:
         each, extra = divmod(self._max_open, self._partitions)
-        return each + (slot < extra)
+        return each + (slot < extra) if slot < self._partitions else 0
+
+    def overfill(self) -> dict[int, int]:
+        """By slot, the requests past its share, which shrinks when partitions are added."""
+        excess = {slot: used - self.share(slot) for slot, used in self._requests.in_slot.items()}
+        return {slot: count for slot, count in excess.items() if count > 0}
 
     def room(self, now: float) -> Room:
         own = sum(max(0, self._free(slot)) for slot in self.owned)
-        # Shares shrink when partitions are added, and older requests may overfill them.
-        free = max(0, min(own, self._max_open - len(self._requests.open) - self._opening.total()))
+        # Each worker makes up for all of it, as it cannot know whether another one does.
+        free = max(0, own - sum(self.overfill().values()))
         turns, reserved_turns = self._turns(now)
         slots = min(free, turns)
         for_any = max(0, min(free - self._reserved, turns - reserved_turns))
@@ -176,7 +181,7 @@ class RequestQuota:
         return self.share(slot) - self._requests.in_slot[slot] - self._opening[slot]
 
     def _least_valuable(self) -> OpenRequest | None:
-        owned = set(self.owned)
+        owned = set(self.owned) - self.overfill().keys()
         own = (
             request
             for request in self._requests.open.values()
