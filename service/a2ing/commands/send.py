@@ -74,7 +74,7 @@ def command(settings: Settings, source: Source, by: str | None) -> None:
 def _expected_layout(clients: Clients, existing: set[str]) -> Layout:
     """With a dimension given, the model is not consulted, which needs no access to its topics."""
     model = clients.settings.model
-    given = {name: model[name] for name in ("encoder", "fields", "dimension") if name in model}
+    given = {name: model[name] for name in model if name in ("encoder", "fields", "dimension")}
     takes_vectors = given.get("encoder", "vector") == "vector" and "dimension" in given
     if not takes_vectors and clients.settings.topics.journal in existing:
         with Replica(clients) as replica:
