@@ -76,6 +76,22 @@ def test_records_that_go_with_their_topic_are_counted(deploy):
     assert worker.events("went with their topic")[0]["at_least"] == 70
 
 
+def test_records_that_left_a_recreated_topic_before_any_worker_ran_are_counted(deploy):
+    deployment = deploy(partitions=1)
+    worker = deployment.start()
+    wait_for(lambda: worker.metric("a2ing_transactions_total"))
+    worker.stop()
+    deployment.recreate("features")
+    deployment.send("features", records(range(10)))
+    cut = TopicPartition(deployment.topic("features"), 0, 7)
+    deployment.admin.delete_records([cut])[cut].result()
+
+    worker = deployment.start()
+
+    assert predicted(deployment, 3) == [7, 8, 9]
+    assert worker.metric("a2ing_skipped_offsets_total", cause="deleted") == 7
+
+
 def test_latest_skips_only_the_first_backlog_and_not_a_partition_that_is_added(deploy):
     deployment = deploy(partitions=2, kafka_auto_offset_reset="latest")
     topics.prepare(deployment.clients())
@@ -201,3 +217,18 @@ def test_recreated_checkpoints_and_outputs_are_reported_and_written_to_again(dep
     assert predicted(deployment, 1) == [0]
     worker.stop()
     assert_knows_both_classes(deployment)
+
+
+def test_a_truncation_that_kafka_refuses_is_counted_and_made_once_it_can_be(deploy):
+    deployment, worker = started_with_two_classes(deploy)
+
+    deployment.configure("checkpoints", "cleanup.policy", "compact")
+    deployment.teach([GOOD], ["c"])
+    wait_for(lambda: worker.metric("a2ing_truncations_total", outcome="failed"))
+    assert "cleanup.policy=delete" in deployment.run("doctor").stdout
+
+    done = worker.metric("a2ing_truncations_total", outcome="done")
+    deployment.configure("checkpoints", "cleanup.policy", "delete")
+    deployment.teach([GOOD], ["d"])
+    wait_for(lambda: worker.metric("a2ing_truncations_total", outcome="done") > done)
+    assert worker.metric("a2ing_checkpoints_total", outcome="failed") == 0

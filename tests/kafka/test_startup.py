@@ -3,7 +3,7 @@
 import socket
 
 import pytest
-from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
+from confluent_kafka.admin import ConfigResource
 
 from a2ing.kafka import topics
 from tests.support.bad_input import GOOD
@@ -104,28 +104,11 @@ def test_an_output_that_outgrows_a_lowered_limit_stops_the_worker_and_is_not_los
     deployment = deploy()
     worker = deployment.start()
 
-    def limit_predictions(size):
-        entry = ConfigEntry(
-            "max.message.bytes", str(size), incremental_operation=AlterConfigOpType.SET
-        )
-        resource = ConfigResource(
-            "topic", deployment.topic("predictions"), incremental_configs=[entry]
-        )
-        deployment.admin.incremental_alter_configs([resource])[resource].result()
-        wait_for(
-            lambda: (
-                deployment.admin.describe_configs([resource])[resource]
-                .result()["max.message.bytes"]
-                .value
-                == str(size)
-            )
-        )
-
-    limit_predictions(500)
+    deployment.configure("predictions", "max.message.bytes", 500)
     deployment.send("features", [{"id": "x" * 1000, "vector": GOOD}])
     assert worker.process.wait(60) == 1
     assert "max.message.bytes" in worker.log.splitlines()[-1]
-    limit_predictions(1_048_588)
+    deployment.configure("predictions", "max.message.bytes", 1_048_588)
     deployment.start()
     assert len(deployment.read("predictions", 1)) == 1
 

@@ -23,7 +23,15 @@ from confluent_kafka import (
     Producer,
     TopicPartition,
 )
-from confluent_kafka.admin import AdminClient, NewPartitions, NewTopic, OffsetSpec
+from confluent_kafka.admin import (
+    AdminClient,
+    AlterConfigOpType,
+    ConfigEntry,
+    ConfigResource,
+    NewPartitions,
+    NewTopic,
+    OffsetSpec,
+)
 from prometheus_client.parser import text_string_to_metric_families
 
 from a2ing import Learner
@@ -286,6 +294,16 @@ class Deployment:
         self.admin.create_partitions([NewPartitions(topic, total)])[topic].result()
         self._wait_for_partitions(role, total)
         self.producer = self._new_producer()
+
+    def configure(self, role, key, value):
+        entry = ConfigEntry(key, str(value), incremental_operation=AlterConfigOpType.SET)
+        resource = ConfigResource("topic", self.topic(role), incremental_configs=[entry])
+        self.admin.incremental_alter_configs([resource])[resource].result()
+        wait_for(
+            lambda: (
+                self.admin.describe_configs([resource])[resource].result()[key].value == entry.value
+            )
+        )
 
     def delete_group(self):
         """Kafka allows it once the last member has left or timed out."""

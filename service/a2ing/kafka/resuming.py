@@ -51,6 +51,8 @@ def start_offsets(
                 offset=floor,
             )
             offset = floor
+        if offset < 0 and journalled and not floors:
+            offset = 0  # the topic was recreated, so all that it has held was to be read
         starts[partition] = offset if first <= offset <= end else first
         if offset >= 0 and starts[partition] != offset:
             metrics.count("skipped_offsets", "deleted", max(0, first - offset))
