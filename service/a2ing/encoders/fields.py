@@ -142,13 +142,15 @@ def _read_number(value: Any) -> float:
 def _encode_numbers(column: Sequence[float]) -> Floats:
     """The value, and whether it is missing.
 
-    The inverse hyperbolic sine is linear near 0 and logarithmic beyond, so that a count of bytes
-    does not drown the other fields, and it needs no statistics of the stream.
+    With no statistics of the stream to scale by, a number becomes its square root up to about 100
+    and grows as its logarithm beyond. So a count of bytes does not drown the other fields, and a
+    bounded measurement keeps the detail that a plain logarithm would squeeze out.
     """
     numbers = np.array(column)
     missing = np.isnan(numbers)
     numbers[missing] = 0
-    return np.stack([np.arcsinh(numbers), missing], axis=1, dtype=np.float32)
+    sizes = 10 * np.arcsinh(np.sqrt(np.abs(numbers)) / 10)
+    return np.stack([np.sign(numbers) * sizes, missing], axis=1, dtype=np.float32)
 
 
 def _read_categories(value: Any) -> tuple[str, ...]:
