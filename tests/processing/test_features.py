@@ -137,6 +137,20 @@ def test_the_advance_is_granted_once_per_model_not_once_per_start():
     assert 0 < first.state.ledger.requests.made <= 20
 
 
+@pytest.mark.parametrize("failed", [False, True])
+def test_saved_credit_survives_a_rebalance_but_not_a_commit_that_may_have_spent_it(failed):
+    first = Workbench(owned=[1], partitions=2)
+    first.features([{"vector": GOOD}] * 1000)
+    first.features(noise(60))
+    if failed:
+        first.roll_back()
+
+    second = Workbench(owned=[1], partitions=2, state=first.state)
+    second.features(noise(60, seed=1))
+
+    assert (len(second.published("label_requests")) > 0.1 * 60) != failed
+
+
 def test_workers_that_see_none_of_each_others_requests_keep_the_ceiling_together():
     workers = [Workbench(owned=[n], partitions=8, max_pending=50, label_budget=1) for n in range(8)]
     for seed, worker in enumerate(workers * 3):

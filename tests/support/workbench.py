@@ -96,9 +96,14 @@ class Workbench:
         """Return the encoded predictions."""
         outbox, records = Outbox(self.settings), self._records("features", messages)
         self.topics.feature_records |= {record.place: record for record in records}
+        self._features.begin()
         done = list(self._features.process(records, outbox, self.now, lagging))
         self._commit(outbox, apply)
         return [value for _, value in done]
+
+    def roll_back(self):
+        """As if the last call of `features` had been a transaction that failed."""
+        self._features.roll_back()
 
     def predictions(self, messages):
         return list(map(msgpack.unpackb, self.features(messages)))

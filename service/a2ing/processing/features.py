@@ -34,11 +34,24 @@ class FeatureProcessor:
         self._quota = quota
         self._ref_prefixes = {partition: refs.prefix(partition) for partition in quota.owned}
         self.proposals = Proposals(state, quota.owned_share)
-        # A new model may ask a little ahead of its budget. Credit saved before this processor
-        # is dropped, so that no failure can have it spent twice.
+        # A new model may ask a little ahead of its budget. Credit that was saved before this
+        # processor is kept only if no failure or other worker can have it spent twice.
         may_advance = 0 in quota.owned and settings.label_budget > 0
         advance = may_advance * max(0, ADVANCE_REQUESTS - state.ledger.requests.made)
-        state.learner.reset_credit(advance)
+        if advance or not state.credit_is_earned:
+            state.learner.reset_credit(advance)
+        self._unpaid_advance = float(advance)
+        state.credit_is_earned = not advance
+        self.begin()
+
+    def begin(self) -> None:
+        """Start a transaction."""
+        self._mark, self._may_keep_credit = self._state.learner.mark(), self._state.credit_is_earned
+
+    def roll_back(self) -> None:
+        """The transaction failed, though if its outcome is unknown its requests may stand."""
+        self._state.learner.rollback(self._mark)
+        self._state.credit_is_earned = self._may_keep_credit
 
     def process(
         self, records: Sequence[Record], outbox: Outbox, now: float, lagging: bool = False
@@ -57,6 +70,9 @@ class FeatureProcessor:
             snapshot=model.snapshot,
             outbid=room.outbid,
         )
+        self._unpaid_advance -= learner.label_budget * len(rows)
+        self._state.credit_is_earned = self._unpaid_advance <= 0
+        self._may_keep_credit &= not result.requests
         prefixes = self._ref_prefixes
         refs = [f"{prefixes[row[0].partition()]}{row[0].offset()}" for row in rows]
         asked: list[str | None] = [None] * len(rows)

@@ -45,6 +45,8 @@ class SharedState:
         self.learner = learner
         self.ledger = ledger
         self.trainer = Trainer()
+        # Of this replica alone: its learner's credit for requests came from committed records.
+        self.credit_is_earned = False
         self._model = Model(learner, unannounced or {}, ledger.position, model_version)
         self._announced_at = 0
 

@@ -61,14 +61,14 @@ class Processors:
         return self._state.model.labels < self._settings.min_labels
 
     def begin(self) -> Outbox:
-        self._mark = self._state.learner.mark()
+        self._features.begin()
         outbox = Outbox(self._settings)
         self._features.proposals.sight_among_samples(outbox, time.time())
         return outbox
 
     def roll_back(self) -> None:
         """Nothing since `begin` was committed."""
-        self._state.learner.rollback(self._mark)
+        self._features.roll_back()
 
     def take_labels(self, outbox: Outbox) -> None:
         """A batch is prepared beside the loop, and joins the first transaction that follows."""
