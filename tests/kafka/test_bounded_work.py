@@ -24,6 +24,11 @@ from a2ing.errors import Unavailable
 from a2ing.worker import health
 from a2ing.worker.processors import Processors
 
+def compute(seconds):
+    end = time.thread_time() + seconds
+    while time.thread_time() < end:
+        pass
+
 def predict(self, records, *rest, predict=Processors.predict):
     {before}
     return predict(self, records, *rest)
@@ -87,10 +92,18 @@ def test_records_that_are_slow_to_encode_outlast_no_transaction(deploy):
         kafka_max_poll_interval_ms=6000,
         kafka_session_timeout_ms=6000,
     )
-    worker = start_hindered(deployment, "time.sleep(0.02 * len(records))")
+    worker = start_hindered(deployment, "compute(0.01 * len(records))")
     deployment.send("features", RECORDS, partition=0)
     assert_each_answered_once(deployment)
     assert worker.metric("a2ing_transactions_total", outcome="committed") > 10
+
+
+def test_waiting_that_no_smaller_batch_would_shorten_leaves_the_batches_large(deploy):
+    deployment = deploy(label_budget=0)
+    worker = start_hindered(deployment, "time.sleep(0.4)")
+    deployment.send("features", [{"vector": GOOD}] * 2000, partition=0)
+    assert len(deployment.read("predictions", 2000)) == 2000
+    assert worker.metric("a2ing_transactions_total", outcome="committed") < 20
 
 
 @pytest.mark.parametrize(

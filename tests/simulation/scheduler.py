@@ -102,7 +102,7 @@ class Concurrency:
     def monotonic(self):
         return self.scheduler.now
 
-    perf_counter = monotonic
+    perf_counter = thread_time = monotonic
 
     def time(self):
         return EPOCH + self.scheduler.now

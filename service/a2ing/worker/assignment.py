@@ -73,15 +73,15 @@ class Assignment:
         timestamps, wait = [], interval
         deadline = time.monotonic() + interval
         while records := self._inputs.features.read(self._pace.limit, wait):
-            started, backlog = time.monotonic(), len(records) == self._pace.limit
+            started, backlog = time.thread_time(), len(records) == self._pace.limit
             predictions = self.processors.predict(records, outbox, lagging)
             self._transactions.begin()
             self._transactions.send_predictions(
                 self._settings.topics.predictions, self._prediction_partitions, predictions
             )
             timestamps += [record.timestamp()[1] for record in records[::_LATENCY_SAMPLING]]
+            self._pace.note(len(records), time.thread_time() - started)
             now = time.monotonic()
-            self._pace.note(len(records), now - started)
             # Records of a backlog have waited anyway, so it is committed less often.
             if now >= deadline + backlog * interval:
                 break

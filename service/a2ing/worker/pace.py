@@ -16,6 +16,11 @@ class Pace:
         self.limit = min(_FIRST, most)
 
     def note(self, records: int, seconds: float) -> None:
+        """`seconds` is the thread's own CPU time.
+
+        Waiting for a core or for the trainer is no shorter with a smaller batch, so counting it
+        would shrink the batches, and the throughput, just when the worker is busiest.
+        """
         # A short batch that was quick says little, since much of its cost is fixed.
         if records >= self.limit or seconds > _BUDGET_SECONDS:
             affordable = int(records * _BUDGET_SECONDS / max(seconds, 1e-9))
