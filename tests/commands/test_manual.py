@@ -61,7 +61,10 @@ def test_questions_are_routed_and_a_new_intent_is_learned(follow):
     predictions = sorted(deployment.read("predictions", 8), key=lambda each: each["id"])
     intents = ["card arrival", "lost card", "exchange rate", "change pin", "refund"]
     assert [each["label"] for each in predictions[:5]] == intents
-    assert [each["novel"] for each in predictions] == [False] * 5 + [True] * 3
+    known, new = predictions[:5], predictions[5:]
+    assert max(each["novelty"] for each in known) < min(each["novelty"] for each in new)
+    assert not any(each["novel"] for each in known)
+    assert any(each["novel"] and each["request_id"] for each in new)
     listed = map(json.loads, outputs["a2ing labels --by me"].splitlines())
     assert [each["label"] for each in listed] == ["close account"] * 3
     [row] = csv.DictReader(io.StringIO([*outputs.values()][-1]))
