@@ -11,6 +11,7 @@ from a2ing import Learner
 from a2ing.kafka import topics
 from tests.support.deployment import Deployment, float32, wait_for
 
+WARM_UP_SECONDS = 2
 WINDOW_SECONDS = 3
 PARTITIONS = 6
 
@@ -95,7 +96,7 @@ def committed(deployment, group):
 
 
 def drain_rate(deployment, group, command=None, watch=lambda worker: None):
-    """Records committed per second, from one commit to another, after the first.
+    """Records committed per second, from one commit to another, after a warm-up.
 
     `watch` is given the worker once, when the clock has stopped.
     """
@@ -103,6 +104,8 @@ def drain_rate(deployment, group, command=None, watch=lambda worker: None):
     letters = deployment.offsets("dead-letters")
     worker = deployment.spawn(command)
     wait_for(lambda: worker.process.poll() is not None or committed(deployment, group), 180)
+    warm = time.monotonic() + WARM_UP_SECONDS
+    wait_for(lambda: time.monotonic() > warm or committed(deployment, group) > total / 4)
     marks = [(time.monotonic(), committed(deployment, group))]
     while marks[-1][1] < total and (len(marks) < 3 or marks[-1][0] - marks[1][0] < WINDOW_SECONDS):
         assert worker.process.poll() is None, worker.log
