@@ -7,12 +7,17 @@ import scipy
 
 from a2ing.learning.arrays import Floats, Ints, closeness, squared_norms
 from a2ing.learning.model.graph import Graph, Nodes
+from a2ing.learning.model.novelty import Baseline, youth
 from a2ing.learning.model.table import Table
 
-LIKELY = 1.0  # log odds of novelty: less likely nodes would make clusters impure
+LIKELY = 0.5  # log odds of novelty: less likely nodes would make clusters impure
 SAME_CLASS = 1.2  # a mean squared distance between two sets of records, in class widths
 LEAST_SIZE = 4  # nodes, for an id
-ANNOUNCED_SIZE = 10
+CONVINCING = 19.0  # nats of evidence, summed over the members
+BY_CHANCE = 4.0  # nats of youth, which any node that was picked as novel may have
+CERTAIN = 3.0  # log odds of novelty, beyond which a record's repeats count
+TOUCHING = 0.12  # the share of a cluster's edges that makes it part of another
+STRANGE = 1.0  # the mean standard score of the members' neighbours, at least
 MOST_GROUPED = 300  # at a time
 
 
@@ -49,7 +54,7 @@ def nearest_group(positions: Floats, others: Floats, groups: Ints, width: float)
 def assign(graph: Graph, shift: float, classes: Ints, sighted: Floats, ids: Ints) -> Nodes:
     """Give each novel node the id that most of its neighbours have, or found new clusters."""
     nodes, positions = graph.nodes, graph.positions
-    clusters = nodes.clusters * (nodes.novelty + shift > -LIKELY)
+    clusters = nodes.clusters * (nodes.novelty + shift > -1)
     rows = np.flatnonzero((nodes.novelty + shift > LIKELY) & (clusters == 0))
     if not len(rows):
         return replace(nodes, clusters=clusters)
@@ -59,7 +64,7 @@ def assign(graph: Graph, shift: float, classes: Ints, sighted: Floats, ids: Ints
     clusters[rows[joins]] = theirs[joins, votes[joins].argmax(axis=1)]
 
     rows = rows[~joins][-MOST_GROUPED:]
-    if weights(nodes)[rows].sum() >= LEAST_SIZE:
+    if _records(nodes)[rows].sum() >= LEAST_SIZE:
         width = class_width(graph, classes)
         for group in _groups(positions[rows], width):
             members = rows[group]
@@ -69,14 +74,43 @@ def assign(graph: Graph, shift: float, classes: Ints, sighted: Floats, ids: Ints
             )
             if (cluster := nearest_group(positions[members], others, groups, width)) > 0:
                 clusters[members] = cluster
-            elif weights(nodes)[members].sum() >= LEAST_SIZE:
+            elif _records(nodes)[members].sum() >= LEAST_SIZE:
                 clusters[members] = (nodes.prints[members[0]] >> 11) + 1  # fits a JSON number
-    return replace(nodes, clusters=clusters)
+    return replace(nodes, clusters=_merged(clusters, nodes.neighbours, ids))
 
 
-def weights(nodes: Nodes) -> Ints:
-    """How many records each node counts for in a cluster."""
-    return np.ones(len(nodes), np.int64)
+def _merged(clusters: Ints, neighbours: Ints, announced: Ints) -> Ints:
+    """Let each cluster, smallest first, join one that many of its edges lead to."""
+    ids, sizes = np.unique(clusters[clusters > 0], return_counts=True)
+    for cluster in ids[sizes.argsort(kind="stable")].tolist():
+        ends = np.append(clusters, 0)[neighbours[clusters == cluster]].ravel()
+        others, edges = np.unique(ends[(ends > 0) & (ends != cluster)], return_counts=True)
+        if len(others) and edges.max() >= TOUCHING * len(ends):
+            other = others[edges.argmax()]
+            old, new = (other, cluster) if cluster in announced else (cluster, other)
+            clusters = np.where(clusters == old, new, clusters)
+    return clusters
+
+
+def worth_announcing(nodes: Nodes, baseline: Baseline) -> dict[int, int]:
+    """Return the sizes of the clusters that chance is unlikely to have made."""
+    sizes, records = {}, _records(nodes)
+    for cluster in np.unique(nodes.clusters[nodes.clusters > 0]).tolist():
+        members = np.flatnonzero(nodes.clusters == cluster)
+        neighbours = nodes.neighbours[members]
+        inside = np.isin(neighbours, members).mean(axis=1)
+        evidence = np.maximum(youth(nodes, neighbours) - BY_CHANCE, 0.4) @ inside
+        # The fringe of a burst of a known class is young too, but its neighbours are ordinary.
+        around = neighbours[(neighbours >= 0) & ~nodes.labelled[neighbours]]
+        evidence *= len(around) and baseline.standard(nodes.strangeness[around]).mean() > STRANGE
+        if evidence + CERTAIN * (records[members] - 1).sum() >= CONVINCING:
+            sizes[cluster] = int(records[members].sum())
+    return sizes
+
+
+def _records(nodes: Nodes) -> Ints:
+    """How many records each node counts for. Any odd record of a known class may be repeated."""
+    return np.where(nodes.novelty > CERTAIN, nodes.counts, 1)
 
 
 def _groups(positions: Floats, width: float) -> list[Ints]:

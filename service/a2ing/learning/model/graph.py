@@ -51,6 +51,7 @@ class Nodes(Table):
     # What the classifier says of the node, leaving its own label out. -1 until it has been read.
     predicted: Ints
     confidence: Floats
+    first_confidence: Floats  # on arrival
     margin: Floats
     label_gap: Floats  # the squared distance to the nearest label
     strangeness: Floats
@@ -64,7 +65,7 @@ class Nodes(Table):
         zeros, none = np.zeros(size, np.int64), np.full(size, -1)
         edges = np.full((size, EDGES), GONE, np.int32), np.full((size, EDGES), _NO_GAP)
         unread = np.zeros(size, np.float32)
-        measures = unread, unread, unread, unread, unread
+        measures = unread, unread, unread, unread, unread, unread
         return cls(prints, zeros, zeros, zeros, none, *edges, none, *measures, zeros)
 
     @property

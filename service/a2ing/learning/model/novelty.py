@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import comb, expit
 
-from a2ing.learning.arrays import Floats, Ints, as_queries, as_targets
+from a2ing.learning.arrays import Floats, Ints, as_queries, as_targets, closeness
 from a2ing.learning.model.answers import Answers
 from a2ing.learning.model.classifier import Reading
 from a2ing.learning.model.graph import EDGES, Nodes
@@ -17,6 +17,7 @@ ORDINARY = 0.0  # below this standard score, no neighbours make a record novel
 BEYOND_DOUBT = 3.0  # and above this one it needs none
 STRANGEST = 5.0
 NEARER = 1.5  # a node covers no record that is this much nearer to a label, in squares
+AHEAD = 1.35  # times the graph's share of odd records
 RECENT_NODES = 600
 RECENT_ANSWERS = 100
 MISS_COST = 3.0  # of an unflagged new class, in false flags
@@ -49,7 +50,8 @@ class Baseline(NamedTuple):
         distinct = nodes.label_gap > SAME_PLACE
         labelled = nodes.labelled & np.append(class_sizes > 1, False)[nodes.examples]
         of_labels = cls._of(nodes.strangeness[labelled & distinct])
-        streamed = nodes.strangeness[(nodes.counts > 0) & (nodes.clusters == 0) & distinct]
+        suspected = (nodes.clusters > 0) & (nodes.novelty > 2)
+        streamed = nodes.strangeness[(nodes.counts > 0) & ~suspected & distinct]
         if len(streamed) < 200:
             return of_labels
         return cls(*map(min, of_labels, cls._of(streamed)))
@@ -84,31 +86,58 @@ class Clues(NamedTuple):
 
 
 # Fitted by `python -m benchmarks.fit_novelty`.
-WEIGHTS = Clues(1.3, 0.52, 0.34, 1.47, -1.14)
+WEIGHTS = Clues(1.38, 0.53, 0.36, 1.19, -1.43)
 
 
 def clues(nodes: Nodes, baseline: Baseline, rows: Ints) -> Clues:
     standard, neighbours = baseline.standard(nodes.strangeness), nodes.neighbours[rows]
-    # Only a neighbour that is nearer than the labels counts.
-    ties = np.exp(
-        -(
-            np.minimum(nodes.gaps[rows] / np.maximum(nodes.label_gap[rows, None], SAME_PLACE), 5)
-            ** 2
-        )
-    )
-    strange = np.append(expit(2 * (standard - 1)) * ~nodes.labelled, 0)[neighbours]
-    latest = ~nodes.labelled & (nodes.born > nodes.born.max() - RECENT_NODES)
-    odd_share = (np.count_nonzero(standard[latest] > ODD) + 2) / (np.count_nonzero(latest) + 20)
+    ties = _ties(nodes.gaps[rows], nodes.label_gap[rows])
+    strange = np.append(_strange(standard) * ~nodes.labelled, 0)[neighbours]
     return Clues(
         strangeness=np.minimum(standard[rows], STRANGEST),
         strange_neighbours=np.log(0.02 + (ties * strange).sum(axis=1)),
-        young_neighbours=_youth(nodes, neighbours),
-        odd_share=np.log(odd_share),
+        young_neighbours=youth(nodes, neighbours),
+        odd_share=np.log(_recent_odd_share(nodes, standard)),
         constant=1,
     )
 
 
-def _youth(nodes: Nodes, neighbours: Ints) -> Floats:
+def _odd_share(standard: Floats) -> float:
+    """Twenty imagined ordinary records steady the share of a few."""
+    return float(np.count_nonzero(standard > ODD) + 2) / (len(standard) + 20)
+
+
+def _recent_odd_share(nodes: Nodes, standard: Floats) -> float:
+    latest = nodes.born > nodes.born.max(initial=0) - RECENT_NODES
+    return _odd_share(standard[latest & ~nodes.labelled])
+
+
+def _ties(gaps: Floats, label_gaps: Floats) -> Floats:
+    """Near 1 for a neighbour that is nearer than the labels, and near 0 for one that is not."""
+    reach = np.maximum(label_gaps[:, None], SAME_PLACE)
+    ties: Floats = np.exp(-((np.minimum(gaps, 5 * reach) / reach) ** 2))
+    return ties
+
+
+def _strange(standard: Floats) -> Floats:
+    weights: Floats = expit(2 * (standard - 1))
+    return weights
+
+
+def _in_buffer(reading: Reading, standard: Floats) -> Floats:
+    """The same odds for rows that are not nodes yet, with each other as their neighbours."""
+    gaps = -closeness(reading.positions, reading.positions)
+    ties = _ties(gaps, reading.gap) * (gaps > SAME_PLACE)
+    company = np.minimum(ties @ _strange(standard), EDGES)
+    share = np.log(_odd_share(standard))
+    return _odds(Clues(np.minimum(standard, STRANGEST), np.log(0.02 + company), company, share, 1))
+
+
+def _odds(clues: Clues) -> Floats:
+    return np.asarray(sum(w * clue for w, clue in zip(WEIGHTS, clues, strict=True)), np.float32)
+
+
+def youth(nodes: Nodes, neighbours: Ints) -> Floats:
     """How surprising it is, in nats, that so many of the neighbours are so young.
 
     In a steady stream they are of any age. Labelled and dropped nodes count as the oldest.
@@ -141,9 +170,9 @@ def rate(nodes: Nodes, baseline: Baseline) -> Floats:
     """Return each node's log odds of being novel."""
     odds = np.full(len(nodes), -10, np.float32)
     rows = np.flatnonzero(~nodes.labelled & (baseline.standard(nodes.strangeness) > ORDINARY))
-    odds[rows] = sum(
-        w * clue for w, clue in zip(WEIGHTS, clues(nodes, baseline, rows), strict=True)
-    )
+    alone = baseline.standard(nodes.strangeness[rows]) - BEYOND_DOUBT
+    together = _odds(clues(nodes, baseline, rows))
+    odds[rows] = np.where(nodes.counts[rows] > 1, np.maximum(alone, together), together)
     return odds
 
 
@@ -159,12 +188,16 @@ class NovelRegions:
             as_targets(positions[rows]) if len(rows) else None,
         )
         self._baseline = baseline
+        self._odd_share = _recent_odd_share(nodes, baseline.standard(nodes.strangeness))
 
     def rate(self, reading: Reading) -> tuple[Floats, Ints]:
         """Return the rows' log odds before the shift, and the clusters that cover them, or 0."""
         baseline, nodes, scores = self._baseline, self._nodes, strangeness(reading)
         standard = baseline.standard(scores)
         odds, clusters = standard - BEYOND_DOUBT, np.zeros(len(scores), np.int64)
+        # A buffer far stranger than the graph is ahead of it, as when a backlog is read.
+        if len(odds) > 1 and _odd_share(standard) > AHEAD * max(self._odd_share, 0.1):
+            odds = np.maximum(odds, _in_buffer(reading, standard))
         if self._targets is None:
             return odds, clusters
         rows = (standard > ORDINARY).nonzero()[0]

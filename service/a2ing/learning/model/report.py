@@ -34,19 +34,18 @@ class Report(NamedTuple):
 
 def report(fit: Fit, target: float, curve: list[tuple[int, float]]) -> Report | None:
     accuracy, size = fit.accuracy, len(fit.names)
-    confidence, shares, predicted, novelty = accuracy.stream
+    confidence, shares, predicted, novel = accuracy.traffic
     if len(fit.keys) < LEAST_LABELS or not len(shares):
         return None
     right = shares * accuracy.chance(confidence)
-    sure = (confidence >= accuracy.cut(target)) & (novelty <= 0) & ~np.isin(predicted, fit.drifting)
+    sure = (confidence >= accuracy.cut(target)) & ~novel & ~np.isin(predicted, fit.drifting)
     called, hits = (np.bincount(predicted, each, size) for each in (shares, right))
 
     # Each class's errors are shared among the true classes as its labelled errors are.
-    wrong = (
-        (accuracy.actual != accuracy.predicted) & (accuracy.actual >= 0) & (accuracy.predicted >= 0)
-    )
+    guessed, actual = accuracy.outcomes.predicted, accuracy.outcomes.actual
+    wrong = (actual != guessed) & (np.minimum(actual, guessed) >= 0)
     confused = np.zeros((size, size))
-    np.add.at(confused, (accuracy.actual[wrong], accuracy.predicted[wrong]), 1)
+    np.add.at(confused, (actual[wrong], guessed[wrong]), 1)
     confused *= (called - hits) / np.maximum(confused.sum(axis=0), 1)
     present = hits + confused.sum(axis=1)
     worst = np.unravel_index(np.argsort(-confused, axis=None)[:CONFUSIONS], confused.shape)
@@ -65,9 +64,9 @@ def report(fit: Fit, target: float, curve: list[tuple[int, float]]) -> Report | 
             if name in fit.classes
         ],
         [
-            (fit.names[actual], fit.names[guess], float(confused[actual, guess]))
-            for actual, guess in zip(*worst, strict=True)
-            if confused[actual, guess] and fit.junk not in (actual, guess)
+            (fit.names[true], fit.names[guess], float(confused[true, guess]))
+            for true, guess in zip(*worst, strict=True)
+            if confused[true, guess] and fit.junk not in (true, guess)
         ],
         [point for point in curve if point[0] < labels] + [(labels, error)],
         error < 0.95 * earlier[-1] if earlier else None,

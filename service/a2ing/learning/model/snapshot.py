@@ -9,10 +9,10 @@ from a2ing.learning.arrays import Bools, Floats, Ints, Labels, blocks, find
 from a2ing.learning.inputs import Vectors, as_points
 from a2ing.learning.labels import JUNK
 from a2ing.learning.model import novelty, spreading
-from a2ing.learning.model.accuracy import Accuracy
+from a2ing.learning.model.accuracy import Accuracy, outcomes, traffic
 from a2ing.learning.model.answers import Answers
 from a2ing.learning.model.classifier import Scorer
-from a2ing.learning.model.clusters import ANNOUNCED_SIZE, weights
+from a2ing.learning.model.clusters import worth_announcing
 from a2ing.learning.model.graph import Nodes
 from a2ing.learning.model.novelty import Baseline, NovelRegions
 from a2ing.learning.model.requests import Asked
@@ -71,8 +71,14 @@ class Fit:
 
     @cached_property
     def accuracy(self) -> Accuracy:
-        shift = self.novelty_shift
-        return Accuracy(self.nodes, self.keys, self.example_classes, self.answers, self.junk, shift)
+        tests = outcomes(self.nodes, self.keys, self.example_classes, self.answers)
+        return Accuracy(tests, traffic(self.nodes, self.junk, self.novelty_shift), self.answers)
+
+    @cached_property
+    def repeat_share(self) -> float:
+        """The share of the sampled records that repeated an earlier one."""
+        counts = self.nodes.counts
+        return float(np.maximum(counts - 1, 0).sum() / max(counts.sum(), 1))
 
     @cached_property
     def doubtful(self) -> Floats:
@@ -87,11 +93,7 @@ class Fit:
     @cached_property
     def cluster_sizes(self) -> dict[int, int]:
         """The clusters that are large enough to be announced."""
-        members = self.nodes.only(self.nodes.clusters > 0)
-        ids, index = np.unique(members.clusters, return_inverse=True)
-        sizes = np.bincount(index, weights(members)).astype(np.int64)
-        large = sizes >= ANNOUNCED_SIZE
-        return dict(zip(ids[large].tolist(), sizes[large].tolist(), strict=True))
+        return worth_announcing(self.nodes, self.baseline)
 
     def answered(self, prints: Ints) -> Bools:
         return find(prints, self._ordered_prints) >= 0

@@ -40,8 +40,11 @@ class Upkeep:
         """Take in what is new. A `review` reads all nodes again, and not just those in doubt."""
         classifier, graph, examples = self._classifier, self._graph, self._examples
         self._grow()
+        arrived = graph.nodes.predicted < 0
+        self._read(np.flatnonzero(arrived))
+        first = np.where(arrived, graph.nodes.confidence, graph.nodes.first_confidence)
+        graph.nodes = replace(graph.nodes, first_confidence=first)
         if review:
-            self._read(np.flatnonzero(graph.nodes.predicted < 0))
             classifier.adapt_space()
             self._grow()
             classifier.spread_labels()
@@ -50,7 +53,9 @@ class Upkeep:
         answered = (
             (nodes.novelty + shift > -2) & ~nodes.labelled & (len(examples) != self._updated_at)
         )
-        self._read(np.flatnonzero(review | answered | (nodes.predicted < 0)))
+        self._read(np.flatnonzero(review | answered))
+        if len(examples) >= 1.5 * self._updated_at:  # so many labels at once make another model
+            graph.nodes = replace(graph.nodes, first_confidence=graph.nodes.confidence)
         self._updated_at = len(examples)
         self.baseline = Baseline.of_graph(graph.nodes, examples.counts[examples.classes])
         graph.nodes = replace(graph.nodes, novelty=novelty.rate(graph.nodes, self.baseline))

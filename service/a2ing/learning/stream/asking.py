@@ -5,7 +5,7 @@ import numpy as np
 from a2ing.learning.arrays import NO_ROWS, Bools, Floats, Ints, closeness
 from a2ing.learning.inputs import Vectors, fingerprints
 from a2ing.learning.model.graph import EDGES, shortest_edges
-from a2ing.learning.model.snapshot import Snapshot
+from a2ing.learning.model.snapshot import MOST_DOUBTFUL, Snapshot
 from a2ing.learning.model.spreading import edge_weights, scarcity
 from a2ing.learning.results import NOVEL, RANDOM, UNCERTAIN
 from a2ing.learning.stream.parts import Allowance, Buffer, Choice, Novelty
@@ -14,11 +14,11 @@ from a2ing.learning.stream.parts import Allowance, Buffer, Choice, Novelty
 AUDIT_SHARE = 0.05  # asked at random: for the live accuracy, and to notice drift
 PROBE_SHARE = 0.25  # asked of confident rows, while their class is suspected of drift
 IDLE_SHARE = 0.15  # asked by value when no credit is saved
-RESERVE = 100  # records: each so many's worth of saved credit adds one whole budget to that
+RESERVE = 60  # records: each so many's worth of saved credit adds one whole budget to that
 
 CERTAIN = 0.75  # a margin beyond which no label is worth asking for
 NOVICE = 50  # with fewer labels, a model's certainty means little
-ALIKE = 0.75  # a row's value is multiplied by this for each open request that is like it
+ALIKE = 0.85  # a row's value is multiplied by this for each open request that is like it
 JUNK = 0.3  # and by this if it seems to be junk
 AUDIT_VALUE = 0.5
 SPARE_CREDIT = 20
@@ -98,12 +98,15 @@ def _values(buffer: Buffer, novelty: Novelty, allowance: Allowance, taken: Ints)
     if not len(rows):
         return values
     prints = fingerprints(buffer.vectors[rows])
+    copies = np.zeros(len(doubt), np.int64)
+    _, firsts, counts = np.unique(prints, return_index=True, return_counts=True)
+    copies[rows[firsts]] = counts
     rows = rows[_unasked(buffer.snapshot, allowance, prints) & ~fit.answered(prints)]
     order = np.argsort(-(doubt[rows] + (novelty.cluster[rows] > 0)), kind="stable")
     if not len(rows := rows[order[: max(SHORTLIST, 2 * allowance.asks)]]):
         return values
     doubtful = closeness(reading.positions[rows], fit.doubtful) > -reading.gap[rows, None]
-    company = (1 + np.count_nonzero(doubtful, axis=1)) / (1 + len(fit.doubtful))
+    company = (1 + np.count_nonzero(doubtful, axis=1)) / (1 + MOST_DOUBTFUL)
     worth = doubt[rows] * company**COMPANY_POWER
     if weight := scarcity(len(fit.nodes), labels):
         worth = worth ** (1 - weight) * _need(buffer, rows) ** weight
@@ -113,6 +116,9 @@ def _values(buffer: Buffer, novelty: Novelty, allowance: Allowance, taken: Ints)
     if len(allowance.unconfirmed.points):
         asked = np.concatenate([asked, fit.scorer.embed(allowance.unconfirmed.points)])
     values[rows] = worth * ALIKE ** _alike(reading.positions[rows], reading.gap[rows], asked)
+    if fit.repeat_share > 0.5:
+        # Where most records repeat, one label settles all the repeats that are still to come.
+        values[rows[(copies[rows] > 1) | (allowance.credit >= 5)]] = 1
     if (clusters := novelty.cluster[rows]).any():
         # Each suspected class gets one request, whatever else is waiting.
         ids, firsts = np.unique(clusters, return_index=True)

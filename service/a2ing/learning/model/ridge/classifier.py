@@ -335,7 +335,6 @@ class RidgeClassifier(Classifier):
             self._space,
             Vote(self._regression.centres, self._regression.weights),
             boosts.astype(np.float32),
-            self._calibration,
             self._unlabelled,
             self._unlabelled_share,
         )

@@ -3,12 +3,17 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from a2ing.learning.arrays import Floats, row_maxima
 from a2ing.learning.model.calibration import Calibration
 from a2ing.learning.model.classifier import Reading, top_two
 from a2ing.learning.model.ridge.kernel import Centres
 from a2ing.learning.model.space import Space
+
+# Fixed, so that old answers and new records can be compared. `Accuracy` calibrates the result.
+SHARPNESS = 9.0
+_SOFTMAX = Calibration(SHARPNESS)
 
 
 class Vote(NamedTuple):
@@ -22,7 +27,6 @@ class Readout(NamedTuple):
     space: Space
     labelled: Vote
     boosts: Floats  # a factor for each class's score
-    calibration: Calibration
     unlabelled: Vote | None = None
     unlabelled_share: float = 0.0  # of the final scores
 
@@ -42,15 +46,16 @@ class Readout(NamedTuple):
     def reading(
         self, positions: Floats, gap: Floats, votes: Floats, guesses: Floats | None = None
     ) -> Reading:
-        scores = votes * self.boosts
+        scores, rows = votes * self.boosts, np.arange(len(votes))
         best, first, second = top_two(scores)
-        margin = first - second
+        margin = lead = first - second
         if guesses is not None:
-            scores *= 1 - self.unlabelled_share
+            # The nodes of an unknown class are sure of their wrong guess. So they may choose the
+            # class, but only the labels say how sure that is.
+            own, scores = scores, scores * (1 - self.unlabelled_share)
             scores[:, : guesses.shape[1]] += self.unlabelled_share * guesses
-            best, first, _ = top_two(scores)
-        odds, confidence = self.calibration.softmax(scores, first)
-        # Margin and support are the labels' alone: the nodes of an unknown class are sure of
-        # their own wrong guess.
-        support = votes[np.arange(len(best)), best]
-        return Reading(positions, gap, odds, best, confidence, margin, support)
+            best = scores.argmax(axis=1)
+            lead = np.where(own[rows, best] == first, margin, own[rows, best] - first)
+            first = scores[rows, best]
+        odds, confidence = _SOFTMAX.softmax(scores, first)[0], expit(SHARPNESS * lead)
+        return Reading(positions, gap, odds, best, confidence, margin, votes[rows, best])

@@ -48,7 +48,9 @@ def tune(labelled: Rows, guessed: Rows) -> Space:
     usual = ordinary(points, search.share)
     positions = space.embed(points[usual])
     if width > MAX_WHITENED_WIDTH:
-        return replace(space, mixing=narrowing(positions))
+        # In sparse rows, such as word counts, the rare features tell most and vary least.
+        sparse = np.count_nonzero(points) < points.size / 4
+        return space if sparse else replace(space, mixing=narrowing(positions))
     return search.mixed(whitenings(positions, classes[usual]))
 
 
