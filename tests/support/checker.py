@@ -131,6 +131,7 @@ class Labels:
     def __init__(self, history, predictions, letters):
         self.in_force = {}
         self.unsteady = set()  # classes that may have come and gone
+        self._spoilt = set()
         self._history = history
         self._ids = {each["ref"]: each["id"] for each in predictions}
         self._ids |= {each["request_id"]: each["id"] for each in history.messages("label-requests")}
@@ -167,7 +168,11 @@ class Labels:
         id, label = self._ids[name] if name else message["id"], message["label"]
         if refused:
             self._wrongly_judged += "ref" not in message or id in self._readable
-        elif message.get("by") != REVERTED:
+        elif message.get("by") == REVERTED:
+            self._spoilt.add(id)
+            kept = {each for id, each in self.in_force.items() if id not in self._spoilt}
+            self.unsteady |= set(self.in_force.values()) - kept
+        else:
             if (old := self.in_force.pop(id, label)) != label:
                 self.unsteady.add(old)
             if label is not None:

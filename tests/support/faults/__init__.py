@@ -97,7 +97,7 @@ def run(broker, folder, schedule, records, seed, rate=1000, command=None, burst=
             "violations": found,
             "faults": dict(Counter(map(str, schedule))),
             "records": traffic.sent,
-            "predictions": predictions,  # fewer, where records were deleted with their topic
+            "predictions": predictions,  # a deleted topic loses some; a deleted group repeats
             "dead_letters": len(deployment.tail("dead-letters").records),
             "answers": len(deployment.tail("answers").records),
             "most_pending": storm.most_pending,

@@ -11,7 +11,6 @@ from tests.support.faults.traffic import PARTITIONS, Traffic
 
 SESSION_SECONDS = 2
 PAUSE_SECONDS = SESSION_SECONDS + 1
-MOST_PARTITIONS = 12
 SHARES = {
     "kill": 0.3,
     "pause": 0.16,
@@ -132,9 +131,6 @@ class Storm:
 
     def add_partitions(self, _):
         with self.traffic.halted():
-            if self.traffic.partitions == MOST_PARTITIONS:
-                self._recreate("features", PARTITIONS)
-                self.traffic.partitions = PARTITIONS
             self._deployment.add_partitions("features", self.traffic.partitions + 1)
             self.traffic.partitions += 1
 
