@@ -114,6 +114,8 @@ def test_the_overview_reports_explains_opens_the_graph_and_confirms_a_merge(benc
     expect(page.locator("#region .example").first).to_be_visible()
     enter(page, "", "Escape")
     expect(page.locator("#graph .suspected").first).to_be_visible()
+    for _ in range(2):
+        page.wait_for_event("response", lambda response: response.url.endswith("/api/graph"))
     page.get_by_role("button", name="Suspected class").first.click()
     expect(page.locator("#region .row").first).to_contain_text("a stranger")
     check_accessible(page)

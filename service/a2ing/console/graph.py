@@ -31,6 +31,7 @@ _REQUESTS_SHOWN = 20
 class Node(Struct):
     """`records` is 0 for a labelled node. Else `label` is what the model takes them for."""
 
+    id: int
     x: float
     y: float
     label: str | None
@@ -127,7 +128,7 @@ class Graph:
             for row in shown
         ]
         places = drawing.lay_out(points).round(4).tolist()
-        nodes = [Node(x, y, *fact) for (x, y), fact in zip(places, facts, strict=True)]
+        nodes = [Node(id, x, y, *facts[id]) for id, (x, y) in enumerate(places)]
         renumbered = np.full(len(labelled), -1)
         renumbered[kept] = np.arange(len(kept))
         pairs = renumbered[edges]

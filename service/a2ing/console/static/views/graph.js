@@ -30,9 +30,9 @@ function titleOf({ label, records, cluster }) {
 }
 
 async function open(node) {
-  const { version, nodes } = state.graph;
+  const { version } = state.graph;
   openDialog("region", { node });
-  const reply = await call("region", { version, node: nodes.indexOf(node) }).catch((error) => ({
+  const reply = await call("region", { version, node: node.id }).catch((error) => ({
     error: error.message,
   }));
   if (state.dialog?.node === node) editDialog(reply);
