@@ -182,7 +182,22 @@ def small_class(rig):
         clusters = {each["cluster"] for each in predictions if is_new[each["id"]]} - {None}
         flagged = np.array([novel for _, novel, _ in seen])
         shares = (f"{flagged[rows].mean():.1%}" for rows in (is_new, ~is_new))
-        return name, about_it, len(events) - about_it, len(clusters), *shares
+        learner = Learner(label_budget=0)
+        learner.teach(X[layout.initial], y[layout.initial].tolist())
+        in_library = sum(
+            is_new[start + np.asarray(each.rows)].mean() > 0.5
+            for start in range(0, len(is_new), 100)
+            for each in learner.observe(X[layout.stream[start : start + 100]]).sightings
+        )
+        return name, in_library, about_it, len(events) - about_it, len(clusters), *shares
 
-    header = ["Set", "Announcements of it", "Others", "Its cluster ids", "Flagged", "Known flagged"]
+    header = [
+        "Set",
+        "Announced in the library",
+        "In the service",
+        "Others",
+        "Its cluster ids",
+        "Flagged",
+        "Known flagged",
+    ]
     table(header, map(measure, ("optdigits", "banking77")))
