@@ -30,10 +30,10 @@ def test_firefox_labels_undoes_and_shows_every_view(bench, firefox):
     labels = [("a", "transfer"), ("b", "refund"), ("b", None)]
     assert bench.answers(3) == [(asked[text], label) for text, label in labels]
 
-    find("nav a[href='#labels']").click()
+    find("nav a[href='#/labels']").click()
     wait_for_texts(".label-row", lambda rows: len(rows) >= 19)
     find(".label-row .record").click()
     wait_for_texts("#stored h3", ["History"].__eq__)
     find("#stored button").send_keys(Keys.ESCAPE)
-    find("nav a[href='#overview']").click()
+    find("nav a[href='#/overview']").click()
     wait_for_texts("#graph text", lambda names: "refund" in names)

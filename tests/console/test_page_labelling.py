@@ -103,6 +103,16 @@ def test_an_answer_goes_to_the_record_on_view_and_to_no_other(bench, visit):
     assert bench.answers(4) == [(asked[text], label) for text, label in labels.items()]
 
 
+def test_a_link_opens_a_request_beyond_the_head_of_the_queue(bench, visit):
+    oldest = bench.ask("oldest")
+    bench.deployment.send("label-requests", [bench.request("newer") for _ in range(120)])
+    console = bench.console()
+    page = visit(console.url)
+    expect_record(page, "newer")
+    page.goto(f"{console.url}#/label?request={oldest}")
+    expect_record(page, "oldest")
+
+
 def test_names_are_found_by_any_word_and_a_near_duplicate_is_questioned(bench, visit):
     names = ["CardPaymentReversedByMerchant", "Refund (EU)", "transfer", "card lost", "10"]
     names += [f"queue {letter}" for letter in "abcdefghijkl"]

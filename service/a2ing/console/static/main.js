@@ -20,14 +20,14 @@ function followAddress() {
     history.replaceState(null, "", location.pathname);
     return pollWithToken(token);
   }
-  const [name, query] = location.hash.slice(1).split("?");
+  const [name, query] = location.hash.replace(/^#\/?/, "").split("?");
   const view = ["labels", "overview"].includes(name) ? name : "label";
   const { request, doubtful, ...filters } = Object.fromEntries(new URLSearchParams(query));
   if (view === "labels") {
     if (query) state.filters = { ...filters, doubtful: doubtful !== undefined };
     state.results = null;
   }
-  if (query) history.replaceState(null, "", `#${view}`);
+  if (query) history.replaceState(null, "", `#/${view}`);
   update({ view, dialog: null });
   if (request) select(request);
   poll();

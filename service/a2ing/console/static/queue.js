@@ -90,8 +90,9 @@ function keepShown(stays) {
 }
 
 export function select(id) {
-  if (!openIds().includes(id) || !row(id)) return;
-  show(row(id));
+  if (openIds().includes(id) && row(id)) show(row(id));
+  // It lies beyond the head of the queue, and the next poll brings it.
+  else Object.assign(state, { shown: [id], current: id });
   update({ chosenByHand: true, queueOpen: false });
   events.dispatchEvent(new Event("sent"));
 }

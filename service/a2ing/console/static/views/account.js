@@ -35,7 +35,7 @@ export function AccountDialog() {
       </p>`
     }
     <div class="actions">
-      <a class="button" href="#labels?${new URLSearchParams({ by: person })}">All your labels</a>
+      <a class="button" href="#/labels?${new URLSearchParams({ by: person })}">All your labels</a>
       ${(!session.person || session.sign_out_url) && html`<button onClick=${signOut}>Sign out</button>`}
     </div>
   <//>`;

@@ -48,7 +48,7 @@ export function App() {
 
 function Navigation() {
   const link = (view, ...content) =>
-    html`<a href="#${view}" aria-current=${state.view === view ? "page" : null}>${content}</a>`;
+    html`<a href="#/${view}" aria-current=${state.view === view ? "page" : null}>${content}</a>`;
   const open = html`<span id="open-count" class="chip accent">${count(openCount())}</span>`;
   const waiting = unsettled().length;
   return html`

@@ -153,7 +153,7 @@ export function RegionDialog({ node, requests, candidates, error }) {
             (request) =>
               html`<li class="row">
                 <span class="grow"><${InBrief} ...${request} /></span>
-                <a class="button" href="#label?request=${request.request_id}">Label</a>
+                <a class="button" href="#/label?request=${request.request_id}">Label</a>
               </li>`,
           )}
         </ul>

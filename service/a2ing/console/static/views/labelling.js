@@ -103,7 +103,7 @@ function NoRequest() {
     return html`<${Empty} title="The queue is not known yet"
       >It appears once the console can read it.<//
     >`;
-  if (state.current) return html`<${Empty} title="Bringing the request back" />`;
+  if (state.current) return html`<${Empty} title="Fetching the request" />`;
   if (queue.openRequests().length)
     return html`<${Empty} title="Others are on the open requests"
       >You can still pick one from the list.<//

@@ -11,7 +11,7 @@ import { InBrief } from "./record.js";
 import { Trial } from "./trial.js";
 import { ClassName, Empty, Footer } from "./widgets.js";
 
-const labelsOf = (label) => `#labels?${new URLSearchParams({ label })}`;
+const labelsOf = (label) => `#/labels?${new URLSearchParams({ label })}`;
 const TOO_FEW = "from 100 labels on";
 
 function Figure({ value, name, note, href }) {
@@ -37,13 +37,13 @@ function Figures({ report, labels, classes, doubtful, target_accuracy }) {
       value=${count(labels)}
       name="labels"
       note="in ${plural(classes.length, "class", "classes")}"
-      href="#labels?text="
+      href="#/labels?text="
     />
     <${Figure}
       value=${count(doubtful)}
       name="look wrong"
       note="the other labels disagree"
-      href="#labels?doubtful"
+      href="#/labels?doubtful"
     />
   </div>`;
 }
