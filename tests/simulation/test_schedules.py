@@ -17,7 +17,14 @@ def world():
         yield world
 
 
-@pytest.mark.parametrize("seeds", [range(20), pytest.param(range(20, 300), marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "seeds",
+    [
+        range(20),
+        *(pytest.param(range(n, n + 70), marks=pytest.mark.slow) for n in range(20, 300, 70)),
+    ],
+    ids=str,
+)
 def test_no_schedule_breaks_a_guarantee(world, seeds):
     found = {seed: Schedule(world, seed).run() for seed in seeds}
     assert {seed: broken for seed, broken in found.items() if broken} == {}

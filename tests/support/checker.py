@@ -72,13 +72,20 @@ def _predictions(history, predictions):
         while deleted and each and not each[-1]:
             each.pop()  # the unread end of a partition goes with its topic
         lost += each.count([])
-        firsts = [(copies[0].partition(), copies[0].offset()) for copies in each if copies]
-        disordered += firsts != sorted(firsts)
         times = [_seconds(record) for copies in each for record in copies]
         windows = [_repeatable(history, times, at) for at in history.group_deleted_at]
-        for copies in each:
-            for earlier, later in itertools.pairwise(map(_seconds, copies)):
-                repeated += not any(start <= earlier <= at <= later for start, at in windows)
+        places = []
+        for copies in filter(None, each):
+            unexcused = [
+                later
+                for earlier, later in itertools.pairwise(copies)
+                if not any(
+                    start <= _seconds(earlier) <= at <= _seconds(later) for start, at in windows
+                )
+            ]
+            repeated += len(unexcused)
+            places += [(record.partition(), record.offset()) for record in (copies[0], *unexcused)]
+        disordered += places != sorted(places)
     if lost or repeated or made:
         yield f"predictions: {repeated + len(made)} repeated or unexpected, {lost} lost"
     if disordered:
