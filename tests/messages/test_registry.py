@@ -303,4 +303,5 @@ def test_the_service_goes_through_a_schema_change_and_an_outage(url, subject, de
         damaged = old({"id": 0, "body": "cut short"})[:-3]
         deployment.send("features", [damaged])
         assert [each["value"] for each in deployment.read("dead-letters", 1)] == [damaged]
-        assert {each["label"] for each in deployment.read("events", 2)} == {"card", "refund"}
+        learned = [each for each in deployment.read("events") if each["type"] == "class_learned"]
+        assert sorted(each["label"] for each in learned) == ["card", "refund"]
