@@ -38,6 +38,8 @@ def test_a_request_of_the_service_is_answered_learned_and_undone(bench):
     assert console.change("reopen", request_id=first["request_id"], was="cat") == "applied"
     assert console.classes() == {}
     assert first["request_id"] in ids(console.queue())
+    # The page may still have listed the class that the undo emptied.
+    assert console.change("answer", request_id=first["request_id"], label="cat") == "applied"
 
 
 def test_a_new_console_arrives_at_the_same_queue_and_the_same_outcomes(bench):
@@ -86,6 +88,7 @@ def test_a_change_is_refused_if_what_the_person_saw_no_longer_holds(bench):
     assert console.change("rename", old="transfer", to="refund") != "applied"
     assert console.change("rename", old="transfer", to="payment", merge=True) != "applied"
     assert console.change("rename", old="transfer", to="payment") == "applied"
+    wait_for(lambda: console.labels(label="payment"))
     assert "no class" in console.change("relabel", key=key, was="refund", label="transfer")
     assert console.classes() == {"card lost": 6, "refund": 7, "payment": 6}
 

@@ -33,7 +33,7 @@ class _Change(Struct, tag_field="kind", tag=str.lower):
 
 
 class NewAnswer(_Change, tag="answer"):
-    """A null label skips. Only with `creates` may the label name a class that does not exist."""
+    """A null label skips. Only with `creates` may the label bring back a class's old name."""
 
     request_id: RequestId
     label: str | None
@@ -89,12 +89,12 @@ class Changes:
             raise UserError("`by` must name the person who makes the change")
         feed, accepted, refused = self._feed, {}, []
         with feed.writing():
+            former = self._former_names()
             with feed.lock:
-                classes = feed.outcomes.classes_after_waiting(self._model.current.classes)
                 new = [change for change in submission.changes if change.id not in feed.outcomes]
             for change in new:
                 try:
-                    accepted[change.id] = self._messages(change, by, classes)
+                    accepted[change.id] = self._messages(change, by, former)
                 except UserError as error:
                     refused.append((change.id, str(error)))
             feed.write(accepted)
@@ -115,17 +115,17 @@ class Changes:
             "digest": _digest(plan),
         }
 
-    def _messages(self, change: Change, by: str, classes: dict[str, None]) -> list[Label]:
+    def _messages(self, change: Change, by: str, former: set[str]) -> list[Label]:
         match change:
             case NewAnswer(request_id=request_id):
                 self._check_open(request_id)
-                return [_labelling(Label(request_id=request_id, was=None, by=by), change, classes)]
+                return [_labelling(Label(request_id=request_id, was=None, by=by), change, former)]
             case Reopen(request_id=request_id, was=was):
                 was = was if was in (None, JUNK) else normalise_label(was)
                 return [Label(None, request_id, was=was, reopen=True, by=by)]
             case Relabel(key=key, was=was):
                 message = Label(key=str(parse_key(key)), was=was, by=by)
-                return [_labelling(message, change, classes)]
+                return [_labelling(message, change, former)]
             case Rename(old=old, to=to, merge=merge):
                 old, to = normalise_label(old), normalise_label(to)
                 return [Label(rename=old, to=to, merge=merge, by=by)]
@@ -135,6 +135,16 @@ class Changes:
                 if _digest(plan) != digest or not plan.steps:
                     raise UserError("the labels have changed since you saw the plan; look again")
                 return plan.messages(by)
+
+    def _former_names(self) -> set[str]:
+        """Not those of classes that merely lost their last label, as by an undo."""
+        with self._feed.lock:
+            outcomes = self._feed.outcomes
+            renamed = {str(each.rename) for each in outcomes.waiting() if each.rename is not None}
+            classes = outcomes.classes_after_waiting(self._model.current.classes)
+        with self._model.store() as store:
+            renamed |= {rename.old for _, rename in store.renames}
+        return renamed - classes.keys()
 
     def _check_open(self, request_id: str) -> None:
         with self._feed.lock:
@@ -149,15 +159,15 @@ class Changes:
         )
 
 
-def _labelling(message: Label, change: NewAnswer | Relabel, classes: dict[str, None]) -> Label:
+def _labelling(message: Label, change: NewAnswer | Relabel, former: set[str]) -> Label:
     if change.label == JUNK:
         message.junk = True
     elif change.label is None:
         message.label = None
     else:
         message.label = label = normalise_label(change.label)
-        if label not in classes and not change.creates:
-            raise UserError(f"there is no class “{label}” any more; someone may have renamed it")
+        if label in former and not change.creates:
+            raise UserError(f"there is no class “{label}” any more; it was renamed or merged")
     return message
 
 
