@@ -1,6 +1,5 @@
 """Whether this cluster, with these credentials, has what a worker needs."""
 
-import time
 from collections.abc import Iterator
 from dataclasses import asdict
 
@@ -135,28 +134,17 @@ def replication(clients: Clients) -> Iterator[Finding]:
 
 
 def transactions(clients: Clients) -> Iterator[Finding]:
+    """With an id that no worker uses, and without beginning one."""
     if complaint := coordinator_complaint(clients):
         yield warning(complaint)
+    name = clients.settings.name
     try:
-        # A cluster's first transaction waits for its coordinator's topic to be made.
-        _register(clients, patience=0 if complaint else 2 * ADMIN_TIMEOUT_SECONDS)
+        with Transactions(clients, f"{name}.doctor"):
+            yield ok("the broker has them, and allows them")
     except UserError as refusal:
         if "authoriz" not in str(refusal).lower():
             raise
-        prefix = f"{clients.settings.name}."
-        yield failure(f"grant Write on the transactional ids with the prefix {prefix}")
-    else:
-        yield ok("the broker has them, and allows them")
-
-
-def _register(clients: Clients, patience: float) -> None:
-    """A transactional id that no worker uses. It begins no transaction."""
-    deadline = time.monotonic() + patience
-    while True:
-        try:
-            with Transactions(clients, f"{clients.settings.name}.doctor"):
-                return
-        except KafkaException as error:
-            raise_if_no_transactions(error.args[0])
-            if not error.args[0].retriable() or time.monotonic() > deadline:
-                raise
+        yield failure(f"grant Write on the transactional ids with the prefix {name}.")
+    except KafkaException as error:
+        raise_if_no_transactions(error.args[0])
+        raise
