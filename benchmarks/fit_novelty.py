@@ -17,7 +17,7 @@ from a2ing.learning.inputs import fingerprints
 from a2ing.learning.model import novelty
 from benchmarks.public_data import STATIONARY, load
 
-SMALL_CLASS_WEIGHT = 12  # false flags that are worth one flagged record of a small class
+SMALL_CLASS_WEIGHT = 9  # false flags that are worth one flagged record of a small class
 
 
 def cases(X, y, taught, stream, is_new, batch, weight):

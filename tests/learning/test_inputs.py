@@ -1,10 +1,11 @@
 import itertools
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 
-from a2ing import Learner
+from a2ing import JUNK, Learner
 from a2ing.errors import UserError
 from a2ing.learning.inputs import check_vectors, fingerprints
 from a2ing.learning.labels import normalise_label
@@ -12,13 +13,21 @@ from a2ing.learning.labels import normalise_label
 
 @pytest.mark.parametrize(
     ("value", "label"),
-    [(7, "7"), (np.int8(7), "7"), (7.0, "7"), (" 7\n", "7"), ("e\u0301", "\u00e9")],
+    [
+        (7, "7"),
+        (np.int8(7), "7"),
+        (7.0, "7"),
+        (" 7\n", "7"),
+        ("e\u0301", "\u00e9"),
+        (True, "true"),
+        ("a\u00a0b", "a b"),
+    ],
 )
 def test_spellings_of_one_label_are_one_class(value, label):
     assert normalise_label(value) == label
 
 
-@pytest.mark.parametrize("value", [None, True, 0.5, np.nan, "", " ", "x" * 257, b"x", "\ud800"])
+@pytest.mark.parametrize("value", [None, JUNK, 0.5, np.nan, "", " ", "x" * 257, b"x", "\ud800"])
 def test_what_is_no_label_is_refused(value):
     with pytest.raises(UserError):
         normalise_label(value)
@@ -77,3 +86,32 @@ def test_fingerprints_differ_between_vectors_and_not_between_their_forms():
 
 def test_fingerprints_never_change_because_they_are_stored_as_keys():
     assert fingerprints(np.array([[1, -2.5, 0]], np.float32)).tolist() == [8386744261543313016]
+
+
+FRAME = pd.DataFrame({"height": [0, 1, 9, 8], "width": [9, 8, 0, 1], "label": list("aabb")})
+
+
+def test_a_tables_columns_are_lined_up_by_name_also_after_loading():
+    learner = Learner()
+    learner.teach(FRAME[["height", "width"]], FRAME["label"])
+    for each in (learner, Learner.from_state(learner.state())):
+        assert each.predict(FRAME[["width", "height"]]).tolist() == list("aabb")
+        with pytest.raises(UserError, match=r"lacks \['width'\] and adds \['depth'\]"):
+            each.predict(FRAME[["height", "width"]].rename(columns={"width": "depth"}))
+
+
+@pytest.mark.parametrize("rows", [1, 4])
+def test_labels_may_be_one_column_and_vectors_a_series(rows):
+    learner, X = Learner(), pd.Series(list(FRAME[["height", "width"]].to_numpy()))
+    learner.teach(X[:rows], FRAME[["label"]][:rows])
+    assert learner.predict(X[:rows]).tolist() == list("aabb")[:rows]
+
+
+def test_texts_and_fields_are_encoded_and_the_encoder_is_pinned():
+    words, fields = Learner(encoder="words"), Learner(encoder="fields", fields="height,width")
+    words.teach(["disk 3 is full", "user 7 logged in"], ["disk", "login"])
+    fields.teach(FRAME, FRAME["label"])
+    assert Learner.from_state(words.state()).predict(["disk 9 is full"]).tolist() == ["disk"]
+    assert fields.predict([{"width": 1, "height": 9}]).tolist() == ["b"]
+    with pytest.raises(UserError, match="choose an `encoder`"):
+        Learner().predict(["disk 9 is full"])

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.datasets import load_digits
 
-from a2ing import Learner
+from a2ing import JUNK, Learner
 from a2ing.errors import UnreadableState, UserError
 from a2ing.learning import MAX_MAGNITUDE, METHODS, METRICS
 from a2ing.storage import pack, unpack
@@ -18,7 +18,7 @@ pytestmark = [
 ]
 
 CENTRES = 4 * np.random.default_rng(0).standard_normal((6, 8))
-FIELDS = ("label", "confidence", "novel", "novelty", "ask", "cluster")
+FIELDS = ("label", "confidence", "novel", "novelty", "ask", "cluster", "sure", "junk")
 
 
 def blobs(size, seed=0, classes=4, spread=1.0):
@@ -171,6 +171,26 @@ def test_a_retracted_vector_leaves_the_state_and_its_class_goes(method):
     assert (learner.classes, learner.node_count, learner.predict(secret)[0]) == ({}, 0, None)
 
 
+def test_a_snapshot_is_not_changed_by_later_calls(method):
+    learner, (X, y) = taught(method, max_nodes=100), blobs(300, 1, 6)
+    snapshot = learner.snapshot()
+    before = learner.explain(X[:40], snapshot)
+    learner.observe(X)
+    learner.teach(X, y)
+    learner.retract(range(50))
+    learner.rename("1", "2")
+    assert learner.explain(X[:40], snapshot) == before != learner.explain(X[:40])
+
+
+def test_junk_is_recognised_and_is_neither_a_class_nor_novel(method):
+    learner, (X, y) = taught(method), blobs(600, 1, 5)
+    learner.teach(X[:100][y[:100] == "4"], [JUNK] * sum(y[:100] == "4"))
+    result, is_junk = learner.observe(X[100:]), y[100:] == "4"
+    assert np.mean(result.junk == is_junk) > 0.97
+    assert not (result.junk & (result.novel | result.sure)).any()
+    assert set(result.label) == set(learner.classes) == set("0123")
+
+
 def test_classes_can_be_renamed_and_merged(method):
     learner = taught(method)
     counts = learner.classes
@@ -250,7 +270,21 @@ def test_a_malformed_state_is_refused_or_works(method):
 VALUES = st.sampled_from([0.0, 1.0, -1.0, 2.5, 1e-30, 1e-6, 1e6, MAX_MAGNITUDE, -MAX_MAGNITUDE])
 ROWS = st.lists(st.tuples(VALUES, VALUES, VALUES), min_size=1, max_size=12)
 STEPS = st.tuples(
-    st.sampled_from(["teach", "teach", "ask", "withdraw", "retract", "rename", "self", "sighting"]),
+    st.sampled_from(
+        [
+            "teach",
+            "teach",
+            "ask",
+            "withdraw",
+            "retract",
+            "rename",
+            "self",
+            "sighting",
+            "sample",
+            "skip",
+            "relabel",
+        ]
+    ),
     ROWS,
     st.integers(0, 30),
 )
@@ -261,6 +295,11 @@ def apply(learner, action, X, number):
     {
         "teach": lambda: learner.teach(X, labels, keys),
         "ask": lambda: learner.note_asks(X, ["random"] * len(X), labels),
+        "sample": lambda: learner.note_samples(
+            np.array(X * 9) * np.linspace(0.1, 1, 9 * len(X))[:, None]
+        ),
+        "skip": lambda: learner.note_skips(X),
+        "relabel": lambda: learner.relabel(keys, labels[::-1]),
         "withdraw": lambda: learner.withdraw_asks(X),
         "retract": lambda: learner.retract(keys),
         "rename": lambda: learner.rename(labels[0], labels[-1]),

@@ -86,10 +86,12 @@ class Learner:
         for vectors in self._buffers(self._admit(X)):
             model, stream = self._model, self._stream
             sampled = stream.sample(model.snapshot(lasting=False), vectors.shape[0])
-            if len(sampled):
-                model.note_samples(vectors[sampled])
+            joined = bool(len(sampled)) and model.note_samples(vectors[sampled])
+            in_graph = joined and len(sampled) == vectors.shape[0]
             snapshot = model.snapshot(lasting=False)
-            result = stream.judge(snapshot, vectors, self.target_accuracy, Room(sys.maxsize))
+            result = stream.judge(
+                snapshot, vectors, self.target_accuracy, Room(sys.maxsize), in_graph
+            )
             for rows, reasons, *_ in result.proposals:
                 self._note_asks(
                     vectors[rows], [REASONS[each] for each in reasons], result.label[rows]

@@ -89,9 +89,8 @@ class BoundedClassifier(Classifier):
         return self
 
     def frozen(self) -> Scorer:
-        return copy.deepcopy(
-            self, {id(part): part for part in (self.examples, self.graph, self.training)}
-        )
+        shared: dict[int, object] = {id(self.examples): self.examples, id(self.graph): self.graph}
+        return copy.deepcopy(self, shared | {id(self.training): copy.copy(self.training)})
 
     def state(self) -> Tree:
         return {"keys": self.training.keys, "own": self.own_state()}

@@ -21,10 +21,11 @@ RECENT_NODES = 1000
 HALF_LIFE = 200  # answers, after which one counts half
 AUDIT_HALF_LIFE = 800
 PRIOR = np.array([1.0, 0.0])  # slope and offset: confidence is taken at its word
-PRIOR_PRECISION = np.diag([1 / 0.25**2, 1.0])
-CAUTION = 0.25  # standard errors by which the cut is raised
+PRIOR_PRECISION = np.diag([1 / 0.3**2, 1.0])
+CAUTION = 0.3  # standard errors by which the cut is raised
 CONFIDENT = 0.8
 UNKNOWN_PER_NEW_CLASS = 0.1  # the share of errors foreseen, per share of answers with a new class
+LEFT_OUT_WEIGHT = 0.12  # of a label that was asked for at a border
 _EDGE = 1e-4
 
 
@@ -46,10 +47,12 @@ class Traffic(NamedTuple):
     novel: Bools
 
 
-def outcomes(nodes: Nodes, keys: Ints, classes: Ints, answers: Answers) -> Outcomes:
+def outcomes(
+    nodes: Nodes, keys: Ints, classes: Ints, outdated: Bools, answers: Answers
+) -> Outcomes:
     """An answer tests what was said before it came. Any other label is left out in turn.
 
-    Leaving out a label that was asked for at a border would overstate the errors, because later
+    Leaving out a label that was asked for at a border overstates the errors, because later
     requests relied on it. That does not hold of labels that are scarce, and so far apart.
     """
     spread_out = scarcity(len(nodes), len(keys))
@@ -59,8 +62,9 @@ def outcomes(nodes: Nodes, keys: Ints, classes: Ints, answers: Answers) -> Outco
     told = (answers.confidence > 0) & (fresh > 0.03) & (answers.right | ~answers.new_class)
     rows = np.flatnonzero(nodes.labelled)
     own = nodes.examples[rows]
-    weights = np.where(np.isin(keys[own], answers.keys[answers.confidence > 0]), spread_out, 1)
+    weights = np.where(np.isin(keys[own], answers.keys), max(spread_out, LEFT_OUT_WEIGHT), 1)
     weights *= np.bincount(classes)[classes[own]] > 1  # without its only label, a class is gone
+    weights *= ~outdated[own]
     rows, own, weights = rows[weights > 0], own[weights > 0], weights[weights > 0]
     return Outcomes(
         np.concatenate([nodes.predicted[rows], answers.predicted[told]]),

@@ -74,6 +74,11 @@ class Classifier(ABC):
     def outdate(self, classes: list[int], key: int, before: int) -> None:  # noqa: B027
         """The answer `key` shows that these classes have drifted since the example `before`."""
 
+    @property
+    def outdated(self) -> Bools:
+        """Marks the examples that are distrusted for that."""
+        return np.zeros(len(self.examples), bool)
+
     def adapt_space(self) -> None:  # noqa: B027
         """Fit the space to the graph too, if the method does and the graph has grown."""
 

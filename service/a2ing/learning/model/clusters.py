@@ -17,7 +17,7 @@ CONVINCING = 19.0  # nats of evidence, summed over the members
 BY_CHANCE = 4.0  # nats of youth, which any node that was picked as novel may have
 CERTAIN = 3.0  # log odds of novelty, beyond which a record's repeats count
 TOUCHING = 0.12  # the share of a cluster's edges that makes it part of another
-STRANGE = 1.0  # the mean standard score of the members' neighbours, at least
+STRANGE = 0.85  # the mean standard score of the members' neighbours, at least
 MOST_GROUPED = 300  # at a time
 
 
@@ -58,14 +58,15 @@ def assign(graph: Graph, shift: float, classes: Ints, sighted: Floats, ids: Ints
     rows = np.flatnonzero((nodes.novelty + shift > LIKELY) & (clusters == 0))
     if not len(rows):
         return replace(nodes, clusters=clusters)
-    theirs = np.append(clusters, 0)[nodes.neighbours[rows]]
+    width = class_width(graph, classes)
+    near = np.where(nodes.gaps < SAME_CLASS * width, nodes.neighbours, -1)
+    theirs = np.append(clusters, 0)[near[rows]]
     votes = (theirs[:, :, None] == theirs[:, None, :]).sum(axis=2) * (theirs > 0)
     joins = votes.max(axis=1) >= 3
     clusters[rows[joins]] = theirs[joins, votes[joins].argmax(axis=1)]
 
     rows = rows[~joins][-MOST_GROUPED:]
     if _records(nodes)[rows].sum() >= LEAST_SIZE:
-        width = class_width(graph, classes)
         for group in _groups(positions[rows], width):
             members = rows[group]
             others, groups = (
@@ -76,7 +77,7 @@ def assign(graph: Graph, shift: float, classes: Ints, sighted: Floats, ids: Ints
                 clusters[members] = cluster
             elif _records(nodes)[members].sum() >= LEAST_SIZE:
                 clusters[members] = (nodes.prints[members[0]] >> 11) + 1  # fits a JSON number
-    return replace(nodes, clusters=_merged(clusters, nodes.neighbours, ids))
+    return replace(nodes, clusters=_merged(clusters, near, ids))
 
 
 def _merged(clusters: Ints, neighbours: Ints, announced: Ints) -> Ints:
@@ -103,7 +104,9 @@ def worth_announcing(nodes: Nodes, baseline: Baseline) -> dict[int, int]:
         # The fringe of a burst of a known class is young too, but its neighbours are ordinary.
         around = neighbours[(neighbours >= 0) & ~nodes.labelled[neighbours]]
         evidence *= len(around) and baseline.standard(nodes.strangeness[around]).mean() > STRANGE
-        if evidence + CERTAIN * (records[members] - 1).sum() >= CONVINCING:
+        # Labels in its midst have shown what it is.
+        among = np.isin(nodes.neighbours[nodes.labelled], members).mean(axis=1) > 0.6
+        if among.sum() < 2 and evidence + CERTAIN * (records[members] - 1).sum() >= CONVINCING:
             sizes[cluster] = int(records[members].sum())
     return sizes
 

@@ -21,6 +21,7 @@ from a2ing.storage import Tree
 
 YOUNG_CLASS = 3  # labels: with fewer, a class that is answered still counts as new
 ESTABLISHED_CLASS = 8  # labels: confusion with a younger class is learning, not drift
+JUST_LEARNED = 30  # labels: a class that is no older may still have novel nodes
 CONFIDENT = 0.8
 MAX_SIGHTED = 256  # examples over all announced classes; the oldest go first
 
@@ -109,7 +110,7 @@ class Model:
 
     def note_samples(self, vectors: Vectors) -> bool:
         self.graph.enqueue(as_stored(vectors))
-        if due := bool(len(self.examples) and self.graph.queued >= upkeep.BATCH):
+        if due := bool(len(self.examples) and self._upkeep.batch_due):
             self._update_graph(self._upkeep.review_due)
         return due
 
@@ -126,7 +127,11 @@ class Model:
         points, news = self._points(vectors), True
         if len(self.examples):
             examples, embed = self.examples, self.classifier.scorer.embed
-            young = np.flatnonzero(examples.counts[examples.classes] <= 2 * ESTABLISHED_CLASS)
+            earlier = examples.classes[:-JUST_LEARNED]
+            young = np.flatnonzero(
+                ~np.isin(examples.classes, earlier)
+                & (examples.counts[examples.classes] <= 2 * ESTABLISHED_CLASS)
+            )
             others = embed(np.concatenate([self.sighted.points, examples.points(young)]))
             groups = np.concatenate([self.sighted.clusters, examples.classes[young]])
             width = clusters.class_width(self.graph, examples.classes)
@@ -177,6 +182,7 @@ class Model:
             examples.keys,
             examples.prints,
             examples.classes,
+            classifier.outdated,
             examples.vectors,
             graph.nodes,
             graph.positions,
@@ -246,7 +252,7 @@ class Model:
             drifted = np.union1d(said.predicted[proofs], said.actual[proofs])
             self.classifier.outdate(drifted.tolist(), int(said.keys[proofs[-1]]), int(rows[0]))
             settled = np.isin(self.answers.predicted, drifted)
-            self.answers = self.answers.updated(settled, tests_drift=False)
+            self.answers = self.answers.updated(settled, confidence=0, tests_drift=False)
             self._update_graph(review=True)
 
     def _change(self, corrections: dict[int, str], leaving: Ints) -> None:

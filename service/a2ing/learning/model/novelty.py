@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import comb, expit
 
-from a2ing.learning.arrays import Floats, Ints, as_queries, as_targets, closeness
+from a2ing.learning.arrays import Bools, Floats, Ints, as_queries, as_targets, closeness
 from a2ing.learning.model.answers import Answers
 from a2ing.learning.model.classifier import Reading
 from a2ing.learning.model.graph import EDGES, Nodes
@@ -17,11 +17,11 @@ ORDINARY = 0.0  # below this standard score, no neighbours make a record novel
 BEYOND_DOUBT = 3.0  # and above this one it needs none
 STRANGEST = 5.0
 NEARER = 1.5  # a node covers no record that is this much nearer to a label, in squares
-AHEAD = 1.35  # times the graph's share of odd records
+AHEAD = 1.3  # standard errors above the graph's share of odd records
 RECENT_NODES = 600
 RECENT_ANSWERS = 100
-MISS_COST = 3.0  # of an unflagged new class, in false flags
-SHIFT_COST = 1.0  # of each unit of log odds, in false flags
+MISS_COST = 2.0  # of an unflagged new class, in false flags
+SHIFT_COST = 0.6  # of each unit of log odds, in false flags
 _SHIFTS = np.arange(-20, 4.1, 0.25, dtype=np.float32)
 _PRIOR = np.array([-5.5, -4.0, -2.5], np.float32)  # the marks while there is little to go by
 
@@ -50,11 +50,13 @@ class Baseline(NamedTuple):
         distinct = nodes.label_gap > SAME_PLACE
         labelled = nodes.labelled & np.append(class_sizes > 1, False)[nodes.examples]
         of_labels = cls._of(nodes.strangeness[labelled & distinct])
-        suspected = (nodes.clusters > 0) & (nodes.novelty > 2)
-        streamed = nodes.strangeness[(nodes.counts > 0) & ~suspected & distinct]
-        if len(streamed) < 200:
+        streamed = (nodes.counts > 0) & distinct & ((nodes.clusters == 0) | (nodes.novelty <= 2))
+        # A class that has just come is not suspected yet, so the latest nodes are left out.
+        scores = nodes.strangeness[streamed]
+        scores = scores[: len(scores) - min(RECENT_NODES, len(scores) // 3)]
+        if len(scores) < 200:
             return of_labels
-        return cls(*map(min, of_labels, cls._of(streamed)))
+        return cls(*map(min, of_labels, cls._of(scores)))
 
     @classmethod
     def _of(cls, scores: Floats) -> "Baseline":
@@ -86,7 +88,7 @@ class Clues(NamedTuple):
 
 
 # Fitted by `python -m benchmarks.fit_novelty`.
-WEIGHTS = Clues(1.38, 0.53, 0.36, 1.19, -1.43)
+WEIGHTS = Clues(1.37, 0.53, 0.36, 1.35, -1.36)
 
 
 def clues(nodes: Nodes, baseline: Baseline, rows: Ints) -> Clues:
@@ -97,19 +99,19 @@ def clues(nodes: Nodes, baseline: Baseline, rows: Ints) -> Clues:
         strangeness=np.minimum(standard[rows], STRANGEST),
         strange_neighbours=np.log(0.02 + (ties * strange).sum(axis=1)),
         young_neighbours=youth(nodes, neighbours),
-        odd_share=np.log(_recent_odd_share(nodes, standard)),
+        odd_share=np.log(_odd_share(standard[_recent(nodes)])),
         constant=1,
     )
 
 
 def _odd_share(standard: Floats) -> float:
-    """Twenty imagined ordinary records steady the share of a few."""
-    return float(np.count_nonzero(standard > ODD) + 2) / (len(standard) + 20)
+    """Ten imagined ordinary records steady the share of a few."""
+    return float(np.count_nonzero(standard > ODD) + 1) / (len(standard) + 10)
 
 
-def _recent_odd_share(nodes: Nodes, standard: Floats) -> float:
-    latest = nodes.born > nodes.born.max(initial=0) - RECENT_NODES
-    return _odd_share(standard[latest & ~nodes.labelled])
+def _recent(nodes: Nodes) -> Bools:
+    recent: Bools = (nodes.born > nodes.born.max(initial=0) - RECENT_NODES) & ~nodes.labelled
+    return recent
 
 
 def _ties(gaps: Floats, label_gaps: Floats) -> Floats:
@@ -180,24 +182,29 @@ class NovelRegions:
     """The novel nodes and those around them. A record that one covers takes on its rating."""
 
     def __init__(self, nodes: Nodes, positions: Floats, baseline: Baseline, shift: float) -> None:
+        standard = baseline.standard(nodes.strangeness)
+        self._baseline, self._odd_share = baseline, max(_odd_share(standard[_recent(nodes)]), 0.1)
         novel = np.flatnonzero(nodes.novelty + shift > 0)
         rows = np.union1d(novel, nodes.neighbours[novel])
-        rows = rows[(rows >= 0) & (baseline.standard(nodes.strangeness[rows]) > ORDINARY)]
-        self._nodes, self._targets = (
-            nodes.only(rows),
-            as_targets(positions[rows]) if len(rows) else None,
-        )
-        self._baseline = baseline
-        self._odd_share = _recent_odd_share(nodes, baseline.standard(nodes.strangeness))
+        self._threshold = BEYOND_DOUBT
+        if self._odd_share > 0.2:
+            # With so much that is new, less is needed of a record that no node speaks for.
+            self._threshold -= 0.75 * np.log(self._odd_share / 0.1)
+            rows = np.union1d(rows, np.flatnonzero(_recent(nodes)))
+        rows = rows[(rows >= 0) & (standard[rows] > ORDINARY)]
+        self._nodes = nodes.only(rows)
+        self._targets = as_targets(positions[rows]) if len(rows) else None
 
-    def rate(self, reading: Reading) -> tuple[Floats, Ints]:
+    def rate(self, reading: Reading, in_graph: bool = False) -> tuple[Floats, Ints]:
         """Return the rows' log odds before the shift, and the clusters that cover them, or 0."""
         baseline, nodes, scores = self._baseline, self._nodes, strangeness(reading)
         standard = baseline.standard(scores)
-        odds, clusters = standard - BEYOND_DOUBT, np.zeros(len(scores), np.int64)
+        least, clusters = standard - BEYOND_DOUBT, np.zeros(len(scores), np.int64)
         # A buffer far stranger than the graph is ahead of it, as when a backlog is read.
-        if len(odds) > 1 and _odd_share(standard) > AHEAD * max(self._odd_share, 0.1):
-            odds = np.maximum(odds, _in_buffer(reading, standard))
+        usual = self._odd_share * len(scores)
+        if not in_graph and np.count_nonzero(standard > ODD) > usual + AHEAD * usual**0.5 > 1:
+            least = np.maximum(least, _in_buffer(reading, standard))
+        odds = np.maximum(least, standard - float(self._threshold))
         if self._targets is None:
             return odds, clusters
         rows = (standard > ORDINARY).nonzero()[0]
@@ -205,7 +212,8 @@ class NovelRegions:
         rows, nearest = rows[nearest >= 0], nearest[nearest >= 0]
         theirs = baseline.standard(nodes.strangeness[nearest])
         milder = np.minimum(standard[rows], STRANGEST) - np.minimum(theirs, STRANGEST)
-        odds[rows] = np.maximum(odds[rows], nodes.novelty[nearest] + WEIGHTS.strangeness * milder)
+        inherited = nodes.novelty[nearest] + WEIGHTS.strangeness * milder
+        odds[rows] = np.maximum(least[rows], inherited)
         clusters[rows] = nodes.clusters[nearest]
         return odds, clusters
 

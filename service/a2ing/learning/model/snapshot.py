@@ -38,6 +38,7 @@ class Fit:
     keys: Ints
     prints: Ints
     example_classes: Ints
+    outdated: Bools
     vectors: Vectors
     nodes: Nodes
     positions: Floats
@@ -71,7 +72,7 @@ class Fit:
 
     @cached_property
     def accuracy(self) -> Accuracy:
-        tests = outcomes(self.nodes, self.keys, self.example_classes, self.answers)
+        tests = outcomes(self.nodes, self.keys, self.example_classes, self.outdated, self.answers)
         return Accuracy(tests, traffic(self.nodes, self.junk, self.novelty_shift), self.answers)
 
     @cached_property

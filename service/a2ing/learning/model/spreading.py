@@ -10,7 +10,7 @@ from a2ing.learning.model.graph import GONE, Nodes
 
 PLENTY, SCARCE = 10, 22  # nodes for each label
 COVERED = 0.3  # the mass of labels that halves a node's need
-DECAY = 0.93  # the share of a label that survives each step
+DECAY = 0.9  # the share of a label that survives each step
 STEPS = 20
 FALL_OFF = 3.0  # an edge as long as a node's longest weighs exp(-this)
 

@@ -27,6 +27,11 @@ class Upkeep:
         self._updated_at = 0  # labels
 
     @property
+    def batch_due(self) -> bool:
+        """A young graph has most to learn from a sample, and takes it in for least."""
+        return self._graph.queued >= min(BATCH, BATCH // 5 + self._graph.samples // 20)
+
+    @property
     def review_due(self) -> bool:
         labels, classes, samples = self._reviewed_at
         return (

@@ -13,7 +13,7 @@ from a2ing.learning.stream.parts import Buffer, Novelty
 
 def detect(buffer: Buffer) -> Novelty:
     fit = buffer.fit
-    odds, cluster = fit.regions.rate(buffer.reading)
+    odds, cluster = fit.regions.rate(buffer.reading, buffer.in_graph)
     odds += fit.novelty_shift
     if len(rows := (odds > 0).nonzero()[0]):
         known = fit.answered(fingerprints(buffer.vectors[rows])) | (

@@ -21,6 +21,7 @@ class Buffer(NamedTuple):
     points: Floats
     reading: Reading
     rng: np.random.Generator
+    in_graph: bool = False  # all of them are nodes already
 
 
 class Novelty(NamedTuple):

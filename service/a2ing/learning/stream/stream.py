@@ -63,7 +63,14 @@ class Stream:
         share = max(LEAST_SAMPLED, (WATCHFUL_FOR / self._quiet_for) ** 2)
         return (self._rng.random(size) < share).nonzero()[0]
 
-    def judge(self, snapshot: Snapshot, vectors: Vectors, target: float, room: Room) -> Judgement:
+    def judge(
+        self,
+        snapshot: Snapshot,
+        vectors: Vectors,
+        target: float,
+        room: Room,
+        in_graph: bool = False,
+    ) -> Judgement:
         """Judge one buffer."""
         points, fit = as_points(vectors, snapshot.settings.metric), snapshot.fit
         earned = self.label_budget * len(points)
@@ -82,7 +89,9 @@ class Stream:
             odds: Floats = np.empty((len(points), 0))
             names = np.empty(0, object)
         else:
-            buffer = Buffer(snapshot, fit, vectors, points, fit.scorer.read(points), self._rng)
+            buffer = Buffer(
+                snapshot, fit, vectors, points, fit.scorer.read(points), self._rng, in_graph
+            )
             novelty = self.method.detector(buffer)
             result = flags.verdicts(buffer, novelty, target, not self.method.as_published)
             choice = self.method.asker(buffer, novelty, allowance)

@@ -90,12 +90,16 @@ class RidgeClassifier(Classifier):
         self._fit(review=afresh)
 
     def outdate(self, classes: list[int], key: int, before: int) -> None:
-        drifted = np.isin(self.examples.classes, classes) & (self._outdated_by < 0)
+        drifted = np.isin(self.examples.classes, classes) & ~self.outdated
         drifted[before:] = False
         self._outdated_by = np.where(drifted, key, self._outdated_by)
         self._doubts = np.zeros_like(self._doubts)  # the labels that disagreed were right
         self._unlabelled = None
         self._fit()
+
+    @property
+    def outdated(self) -> Bools:
+        return self._outdated_by >= 0
 
     def adapt_space(self) -> None:
         size = min(len(self.graph.nodes), SAMPLE)
@@ -213,9 +217,7 @@ class RidgeClassifier(Classifier):
         return self.examples.points(evenly(rows, SAMPLE))
 
     def _ridges(self) -> Floats:
-        ridges: Floats = (
-            RIDGE + DOUBT_RIDGE * self._doubts + OUTDATED_RIDGE * (self._outdated_by >= 0)
-        )
+        ridges: Floats = RIDGE + DOUBT_RIDGE * self._doubts + OUTDATED_RIDGE * self.outdated
         return ridges.astype(np.float32)
 
     def _trust(self) -> Floats:
@@ -249,7 +251,7 @@ class RidgeClassifier(Classifier):
 
     def _tune(self) -> None:
         examples, nodes = self.examples, self.graph.nodes
-        trusted = (self._outdated_by < 0) & (self._doubts <= 0.5)
+        trusted = ~self.outdated & (self._doubts <= 0.5)
         rows = np.flatnonzero(trusted) if trusted.any() else np.arange(len(examples))
         rows = rows[examples.prints[rows].argsort(kind="stable")][: 2 * SAMPLE]  # a fair sample
         others = evenly(
@@ -271,7 +273,7 @@ class RidgeClassifier(Classifier):
                 self._replay([len(examples)])
             return
         count = max(self._max_centres - self._room, len(examples.names))
-        current = (self._outdated_by < 0).astype(np.float32)
+        current = (~self.outdated).astype(np.float32)
         centres, self._doubts = choose_centres(examples, self._space, current, count)
         self._summary = Summary(examples, self._space, self._landmarks(centres), centres)
         self._summary.absorb(self._trust())
@@ -280,7 +282,7 @@ class RidgeClassifier(Classifier):
 
     def _calibrate(self) -> None:
         classes = self.examples.classes
-        telling = np.flatnonzero((self.examples.counts[classes] > 2) & (self._outdated_by < 0))
+        telling = np.flatnonzero((self.examples.counts[classes] > 2) & ~self.outdated)
         rows = evenly(telling, SAMPLE // 2)
         self._calibration = calibrate(self._held_out_scores(rows), classes[rows])[0]
 
@@ -328,7 +330,7 @@ class RidgeClassifier(Classifier):
     def _publish(self) -> None:
         # A class with few labels is outvoted even among its own records, unless it is helped.
         examples = self.examples
-        rarity = 1 / np.maximum(np.bincount(examples.classes, self._outdated_by < 0), 1)
+        rarity = 1 / np.maximum(np.bincount(examples.classes, ~self.outdated), 1)
         boosts = (1 + rarity) * rarity**RARITY_POWER
         boosts /= np.median(boosts)
         self._readout = Readout(

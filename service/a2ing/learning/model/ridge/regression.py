@@ -94,12 +94,26 @@ class LeastSquares:
         solution = scipy.linalg.lapack.dpotrs(self._factored(), self._moments)[0]
         return np.ascontiguousarray(solution, np.float32)
 
-    def leverages(self, positions: Floats, trust: Floats) -> Floats:
-        """How much of the fit at each added row is that row's own doing."""
-        similar = self.centres.similarity(positions).T.astype(np.float64)
-        whitened = scipy.linalg.lapack.dtrtrs(self._factored(), similar, trans=1)[0]
-        leverages: Floats = np.minimum(trust * np.einsum("ij,ij->j", whitened, whitened), 0.99)
-        return leverages.astype(np.float32)
+    def held_out_scores(
+        self, positions: Floats, targets: Floats, trust: Floats, centres: Ints, weights: Floats
+    ) -> Floats:
+        """The added rows' scores without them, and without the centre that each is, or -1."""
+        similar = self.centres.similarity(positions)
+        whitened = self._whitened(similar.T)
+        rest = np.maximum(1 - trust * np.einsum("ij,ij->j", whitened, whitened), 0.01)
+        residuals = (targets - similar @ weights) / rest[:, None]
+        scores: Floats = targets - residuals
+        if len(rows := np.flatnonzero(centres >= 0)):
+            own = self._whitened(np.arange(len(weights))[:, None] == centres[rows])
+            pull = np.einsum("ij,ij->j", own, whitened[:, rows])
+            variance = np.einsum("ij,ij->j", own, own) + trust[rows] * pull**2 / rest[rows]
+            left = weights[centres[rows]] - (trust[rows] * pull)[:, None] * residuals[rows]
+            scores[rows] -= (pull / rest[rows] / variance)[:, None] * left
+        return scores.astype(np.float32)
+
+    def _whitened(self, columns: Floats) -> Floats:
+        solved: Floats = scipy.linalg.lapack.dtrtrs(self._factored(), columns, trans=1)[0]
+        return solved
 
     def _factored(self) -> Floats:
         if self._factor is None:

@@ -4,7 +4,7 @@ import copy
 
 import numpy as np
 
-from a2ing.learning.arrays import Floats, Ints, blocks, stored, stored_indices
+from a2ing.learning.arrays import Floats, Ints, blocks, find, stored, stored_indices
 from a2ing.learning.model.calibration import calibrate
 from a2ing.learning.model.examples import Examples
 from a2ing.learning.model.ridge.kernel import Centres
@@ -56,16 +56,18 @@ class Summary:
         return regression
 
     def scores(self, rows: Ints, held_out: bool = False) -> Floats:
-        scores = np.zeros((len(rows), len(self._examples.names)), np.float32)
-        for part in blocks(len(rows)):
-            positions = self._space.embed(self._examples.points(rows[part]))
-            fitted = self._basis.similarity(positions) @ self._weights
-            scores[part, : fitted.shape[1]] = fitted
-            if held_out:
-                trust = self._trust.take(rows[part], mode="clip") * (rows[part] < len(self))
-                own = self._summed().leverages(positions, trust)[:, None]
-                scores[part] = (scores[part] - own * self._targets(rows[part])) / (1 - own)
-        return scores
+        more = len(self._examples.names) - self._weights.shape[1]
+        weights: Floats = np.pad(self._weights, ((0, 0), (0, more)))
+        parts: list[Floats] = []
+        for part in (rows[each] for each in blocks(len(rows))):
+            positions = self._space.embed(self._examples.points(part))
+            if not held_out:
+                parts.append(self._basis.similarity(positions) @ weights)
+                continue
+            trust = self._trust.take(part, mode="clip") * (part < len(self))
+            own = self._targets(part), trust, find(part, self.centres), weights
+            parts.append(self._summed().held_out_scores(positions, *own))
+        return np.concatenate([weights[:0], *parts])
 
     def state(self) -> Tree:
         return {
@@ -115,6 +117,7 @@ def choose_centres(
     scores = first.scores(np.arange(size))
     sample = survivors(classes, -luck + 4 * (trust > 0.5), 1000)
     doubts = calibrate(scores[sample], classes[sample])[0].doubts(scores, classes)
+    doubts **= 3  # so rough a fit also doubts many labels that are only hard
     own = scores[np.arange(size), classes]
     scores[np.arange(size), classes] = -1
     # The labels that surprise most are mostly wrong, and make poor centres.

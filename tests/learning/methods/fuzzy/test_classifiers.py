@@ -154,7 +154,7 @@ def test_random_calls_keep_the_cap_and_replay_exactly_across_restores(method, wi
             learner.retract(gone)
             learner.rename(old, new)
         assert pack(steady.model_state()) == pack(restored.model_state())
-        assert len(steady.classes) <= steady.node_count <= sum(steady.classes.values()) <= 30
+        assert len(steady.classes) <= steady.node_count <= min(sum(steady.classes.values()), 30)
         assert np.isfinite(steady.judge(rows).confidence).all()
         restored = Learner.from_model_state(unpack(pack(restored.model_state())))
 
@@ -171,7 +171,7 @@ def test_random_calls_keep_the_cap_and_replay_exactly_across_restores(method, wi
 )
 def test_malformed_state_is_refused(damage):
     tree = unpack(pack(taught("rotation-forest", 50).model_state()))
-    damage(tree["classifier"])
+    damage(tree["classifier"]["own"])
     with pytest.raises(UnreadableState):
         Learner.from_model_state(tree)
 

@@ -5,11 +5,11 @@ from a2ing import Learner
 
 
 def held(values, labels, at_a_time, **options):
-    learner = Learner("fcm", **options)
+    learner, keys = Learner("fcm", **options), range(len(values))
     for start in range(0, len(values), at_a_time):
         part = slice(start, start + at_a_time)
-        learner.teach(np.array(values)[part, None], list(labels[part]))
-    return learner.examples()[1][:, 0].tolist()
+        learner.teach(np.array(values)[part, None], list(labels[part]), keys[part])
+    return np.array(values)[learner.model_state()["classifier"]["keys"]].tolist()
 
 
 @pytest.mark.parametrize("at_a_time", [1, 6])

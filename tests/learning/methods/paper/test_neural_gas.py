@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from a2ing.learning.methods.paper.graph import MAX_EDGE_AGE, NeuralGas, survivors
+from a2ing.learning.methods.paper.graph import MAX_EDGE_AGE, NeuralGas
+from a2ing.learning.model.thinning import survivors
 
 
 def three_nodes():
