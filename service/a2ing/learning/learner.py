@@ -124,6 +124,9 @@ class Learner:
         room = Room(sys.maxsize // 2 if slots is None else max(slots, 0), novel_only_slots, outbid)
         for vectors in buffers:
             parts.append(result := stream.judge(snapshot, vectors, self.target_accuracy, room))
+            if room.outbid is not None and not room.slots:
+                # One buffer offers choice enough. In the others only a suspected class competes.
+                room = room._replace(outbid=max(room.outbid, 1))
             result.sampled = stream.sample(snapshot, len(result))
             for rows, *_ in result.proposals:
                 stream.remember(vectors[rows], self.settings.metric)

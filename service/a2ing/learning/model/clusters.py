@@ -95,17 +95,17 @@ def _merged(clusters: Ints, neighbours: Ints, announced: Ints) -> Ints:
 
 def worth_announcing(nodes: Nodes, baseline: Baseline) -> dict[int, int]:
     """Return the sizes of the clusters that chance is unlikely to have made."""
-    sizes, records = {}, _records(nodes)
+    sizes, records, clusters = {}, _records(nodes), np.append(nodes.clusters, 0)
     for cluster in np.unique(nodes.clusters[nodes.clusters > 0]).tolist():
         members = np.flatnonzero(nodes.clusters == cluster)
         neighbours = nodes.neighbours[members]
-        inside = np.isin(neighbours, members).mean(axis=1)
+        inside = (clusters[neighbours] == cluster).mean(axis=1)
         evidence = np.maximum(youth(nodes, neighbours) - BY_CHANCE, 0.4) @ inside
         # The fringe of a burst of a known class is young too, but its neighbours are ordinary.
         around = neighbours[(neighbours >= 0) & ~nodes.labelled[neighbours]]
         evidence *= len(around) and baseline.standard(nodes.strangeness[around]).mean() > STRANGE
         # Labels in its midst have shown what it is.
-        among = np.isin(nodes.neighbours[nodes.labelled], members).mean(axis=1) > 0.6
+        among = (clusters[nodes.neighbours[nodes.labelled]] == cluster).mean(axis=1) > 0.6
         if among.sum() < 2 and evidence + CERTAIN * (records[members] - 1).sum() >= CONVINCING:
             sizes[cluster] = int(records[members].sum())
     return sizes

@@ -34,6 +34,7 @@ LABEL_NODES = 2000
 MAX_VALUES = 6_000_000  # in the stream's nodes, so that wide vectors get fewer
 EDGES = 12  # from each node
 GONE = -1  # in place of a neighbour that was dropped, or that there never was
+_GROUP = 16
 _NO_GAP = np.float32(1e38)
 
 Embed = Callable[[Floats], Floats]
@@ -195,8 +196,8 @@ class Graph:
             neighbours[rows], gaps[rows] = shortest_edges(squared)
             if len(old := np.flatnonzero(squared[:, :placed].min(axis=0) < gaps[:placed, -1])):
                 columns, gaps[old] = shortest_edges(np.hstack([gaps[old], squared[:, old].T]))
-                offered = np.hstack([neighbours[old], np.tile(rows, (len(old), 1))])
-                neighbours[old] = np.take_along_axis(offered, columns, axis=1)
+                held = np.take_along_axis(neighbours[old], np.minimum(columns, EDGES - 1), axis=1)
+                neighbours[old] = np.where(columns < EDGES, held, rows[0] + columns - EDGES)
         neighbours[gaps == _NO_GAP] = GONE
         self.nodes = replace(self.nodes, neighbours=neighbours, gaps=gaps)
 
@@ -218,9 +219,17 @@ class Graph:
 
 def shortest_edges(squared: Floats) -> tuple[Ints, Floats]:
     """Return each row's `EDGES` nearest columns, nearest first, and their squared distances."""
-    if (missing := EDGES + 1 - squared.shape[1]) > 0:
-        squared = np.pad(squared, ((0, 0), (0, missing)), constant_values=_NO_GAP)
-    rows = np.arange(len(squared))[:, None]
-    columns = squared.argpartition(EDGES, axis=1)[:, :EDGES]
+    rows, size = np.arange(len(squared))[:, None], squared.shape[1]
+    if size <= EDGES:
+        squared = np.pad(squared, ((0, 0), (0, EDGES + 1 - size)), constant_values=_NO_GAP)
+    if (groups := size // _GROUP) > 4 * EDGES:
+        # The nearest columns lie in the groups with the nearest minima, which are quick to find.
+        minima = squared[:, : groups * _GROUP].reshape(-1, _GROUP, groups).min(axis=1)
+        best = minima.argpartition(EDGES, axis=1)[:, :EDGES, None] + groups * np.arange(_GROUP)
+        rest = np.tile(np.arange(groups * _GROUP, size), (len(rows), 1))
+        columns = np.hstack([best.reshape(len(rows), -1), rest])
+        columns = columns[rows, squared[rows, columns].argpartition(EDGES, axis=1)[:, :EDGES]]
+    else:
+        columns = squared.argpartition(EDGES, axis=1)[:, :EDGES]
     columns = columns[rows, squared[rows, columns].argsort(axis=1, kind="stable")]
     return columns, np.maximum(squared[rows, columns], 0)

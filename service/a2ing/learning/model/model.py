@@ -14,6 +14,7 @@ from a2ing.learning.model.classifier import Classifier, Reading
 from a2ing.learning.model.clusters import Sighted
 from a2ing.learning.model.examples import MAX_LABELS, Examples
 from a2ing.learning.model.graph import Graph
+from a2ing.learning.model.novelty import just_learned
 from a2ing.learning.model.requests import Asked, OpenRequests
 from a2ing.learning.model.snapshot import Fit, PositionCache, Snapshot
 from a2ing.learning.settings import ModelSettings
@@ -21,7 +22,6 @@ from a2ing.storage import Tree
 
 YOUNG_CLASS = 3  # labels: with fewer, a class that is answered still counts as new
 ESTABLISHED_CLASS = 8  # labels: confusion with a younger class is learning, not drift
-JUST_LEARNED = 30  # labels: a class that is no older may still have novel nodes
 CONFIDENT = 0.8
 MAX_SIGHTED = 256  # examples over all announced classes; the oldest go first
 
@@ -127,11 +127,7 @@ class Model:
         points, news = self._points(vectors), True
         if len(self.examples):
             examples, embed = self.examples, self.classifier.scorer.embed
-            earlier = examples.classes[:-JUST_LEARNED]
-            young = np.flatnonzero(
-                ~np.isin(examples.classes, earlier)
-                & (examples.counts[examples.classes] <= 2 * ESTABLISHED_CLASS)
-            )
+            young = np.flatnonzero(just_learned(examples.classes)[examples.classes])
             others = embed(np.concatenate([self.sighted.points, examples.points(young)]))
             groups = np.concatenate([self.sighted.clusters, examples.classes[young]])
             width = clusters.class_width(self.graph, examples.classes)

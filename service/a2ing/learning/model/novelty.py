@@ -18,7 +18,11 @@ BEYOND_DOUBT = 3.0  # and above this one it needs none
 STRANGEST = 5.0
 NEARER = 1.5  # a node covers no record that is this much nearer to a label, in squares
 AHEAD = 1.3  # standard errors above the graph's share of odd records
-RECENT_NODES = 600
+JUST_LEARNED = 100  # labels ago
+FEW_LABELS = 16
+PLAIN_MARGIN = 0.4
+RECENT_NODES = 300
+MOST_REGION_NODES = 500
 RECENT_ANSWERS = 100
 MISS_COST = 2.0  # of an unflagged new class, in false flags
 SHIFT_COST = 0.6  # of each unit of log odds, in false flags
@@ -53,7 +57,7 @@ class Baseline(NamedTuple):
         streamed = (nodes.counts > 0) & distinct & ((nodes.clusters == 0) | (nodes.novelty <= 2))
         # A class that has just come is not suspected yet, so the latest nodes are left out.
         scores = nodes.strangeness[streamed]
-        scores = scores[: len(scores) - min(RECENT_NODES, len(scores) // 3)]
+        scores = scores[: len(scores) - min(RECENT_NODES, len(scores) // 4)]
         if len(scores) < 200:
             return of_labels
         return cls(*map(min, of_labels, cls._of(scores)))
@@ -88,7 +92,7 @@ class Clues(NamedTuple):
 
 
 # Fitted by `python -m benchmarks.fit_novelty`.
-WEIGHTS = Clues(1.37, 0.53, 0.36, 1.35, -1.36)
+WEIGHTS = Clues(1.37, 0.49, 0.37, 1.49, -1.04)
 
 
 def clues(nodes: Nodes, baseline: Baseline, rows: Ints) -> Clues:
@@ -168,13 +172,28 @@ def shift(nodes: Nodes, answers: Answers) -> float:
     return float(shifts[(costs + SHIFT_COST * np.abs(shifts)).argmin()])
 
 
-def rate(nodes: Nodes, baseline: Baseline) -> Floats:
+def just_learned(classes: Ints) -> Bools:
+    """Mark the classes that came lately, and whose few labels do not cover them yet."""
+    counts = np.bincount(classes)
+    earlier = classes[: max(len(classes) - JUST_LEARNED, len(classes) // 2)]
+    young: Bools = (np.bincount(earlier, minlength=len(counts)) == 0) & (counts <= FEW_LABELS)
+    return young
+
+
+def explained(said: Nodes | Reading, predicted: Ints, young: Bools) -> Bools:
+    """Mark what is plainly of a class that was just learned. It is strange, but no longer new."""
+    plain: Bools = young[predicted] & (said.margin > PLAIN_MARGIN)
+    return plain
+
+
+def rate(nodes: Nodes, baseline: Baseline, young: Bools) -> Floats:
     """Return each node's log odds of being novel."""
     odds = np.full(len(nodes), -10, np.float32)
     rows = np.flatnonzero(~nodes.labelled & (baseline.standard(nodes.strangeness) > ORDINARY))
     alone = baseline.standard(nodes.strangeness[rows]) - BEYOND_DOUBT
     together = _odds(clues(nodes, baseline, rows))
     odds[rows] = np.where(nodes.counts[rows] > 1, np.maximum(alone, together), together)
+    odds[explained(nodes, nodes.predicted, young)] = -10
     return odds
 
 
@@ -191,7 +210,8 @@ class NovelRegions:
             # With so much that is new, less is needed of a record that no node speaks for.
             self._threshold -= 0.75 * np.log(self._odd_share / 0.1)
             rows = np.union1d(rows, np.flatnonzero(_recent(nodes)))
-        rows = rows[(rows >= 0) & (standard[rows] > ORDINARY)]
+        rows = rows[(rows >= 0) & (standard[rows] > UPPER)]
+        rows = rows[nodes.seen[rows].argsort(kind="stable")[-MOST_REGION_NODES:]]
         self._nodes = nodes.only(rows)
         self._targets = as_targets(positions[rows]) if len(rows) else None
 
@@ -207,7 +227,7 @@ class NovelRegions:
         odds = np.maximum(least, standard - float(self._threshold))
         if self._targets is None:
             return odds, clusters
-        rows = (standard > ORDINARY).nonzero()[0]
+        rows = (standard > UPPER).nonzero()[0]
         nearest = self._covering(reading.positions[rows], NEARER * reading.gap[rows])
         rows, nearest = rows[nearest >= 0], nearest[nearest >= 0]
         theirs = baseline.standard(nodes.strangeness[nearest])

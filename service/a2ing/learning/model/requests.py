@@ -9,7 +9,7 @@ from a2ing.storage import Tree
 
 MAX_OPEN = 10_000  # the newest so many are recognised when they are answered
 MAX_SKIPPED = 50_000
-MAX_POINTS = 256  # open requests that new ones are compared with
+MAX_POINTS = 512  # open requests that new ones are compared with
 
 
 @dataclass(frozen=True, eq=False)

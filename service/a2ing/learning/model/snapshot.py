@@ -67,6 +67,10 @@ class Fit:
         return novelty.shift(self.nodes, self.answers)
 
     @cached_property
+    def just_learned(self) -> Bools:
+        return novelty.just_learned(self.example_classes)
+
+    @cached_property
     def regions(self) -> NovelRegions:
         return NovelRegions(self.nodes, self.positions, self.baseline, self.novelty_shift)
 
@@ -140,6 +144,11 @@ class Snapshot:
     def request_positions(self) -> Floats:
         assert self.fit is not None
         return self.fit.scorer.embed(self.asked.open.points)
+
+    @cached_property
+    def requested_clusters(self) -> frozenset[int]:
+        assert self.fit is not None
+        return frozenset(self.fit.regions.clusters(self.request_positions).tolist())
 
     @cached_property
     def _in_hand(self) -> Ints:

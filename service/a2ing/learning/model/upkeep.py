@@ -10,6 +10,7 @@ from a2ing.learning.model.answers import Answers
 from a2ing.learning.model.classifier import Classifier, Reading
 from a2ing.learning.model.clusters import Sighted
 from a2ing.learning.model.novelty import Baseline
+from a2ing.learning.model.spreading import scarcity
 from a2ing.storage import Tree
 
 BATCH = 50  # samples that are joined at a time
@@ -29,16 +30,18 @@ class Upkeep:
     @property
     def batch_due(self) -> bool:
         """A young graph has most to learn from a sample, and takes it in for least."""
-        return self._graph.queued >= min(BATCH, BATCH // 5 + self._graph.samples // 20)
+        usual = max(BATCH, self._examples.width // 8)  # joining copies all the vectors
+        return self._graph.queued >= min(usual, BATCH // 5 + self._graph.samples // 20)
 
     @property
     def review_due(self) -> bool:
-        labels, classes, samples = self._reviewed_at
+        (labels, classes, samples), graph = self._reviewed_at, self._graph
+        grown = graph.samples + graph.queued > SAMPLE_GROWTH * samples + BATCH
         return (
             self.space is not self._classifier.space
             or len(self._examples) >= LABEL_GROWTH * labels
             or len(self._examples.names) != classes
-            or self._graph.samples + self._graph.queued > SAMPLE_GROWTH * samples + BATCH
+            or (grown and scarcity(len(graph.nodes) + graph.queued, len(self._examples)) > 0)
         )
 
     def update(self, answers: Answers, sighted: Sighted, review: bool) -> None:
@@ -63,7 +66,12 @@ class Upkeep:
             graph.nodes = replace(graph.nodes, first_confidence=graph.nodes.confidence)
         self._updated_at = len(examples)
         self.baseline = Baseline.of_graph(graph.nodes, examples.counts[examples.classes])
-        graph.nodes = replace(graph.nodes, novelty=novelty.rate(graph.nodes, self.baseline))
+        graph.nodes = replace(
+            graph.nodes,
+            novelty=novelty.rate(
+                graph.nodes, self.baseline, novelty.just_learned(examples.classes)
+            ),
+        )
         known = classifier.scorer.embed(sighted.points) if len(sighted) else graph.positions[:0]
         graph.nodes = clusters.assign(graph, shift, examples.classes, known, sighted.clusters)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from a2ing.learning.arrays import NO_ROWS, Bools, Floats, Ints, closeness
+from a2ing.learning.arrays import NO_ROWS, Bools, Floats, Ints, closeness, find
 from a2ing.learning.inputs import Vectors, fingerprints
 from a2ing.learning.model.graph import EDGES, shortest_edges
 from a2ing.learning.model.snapshot import MOST_DOUBTFUL, Snapshot
@@ -33,7 +33,9 @@ def choose(buffer: Buffer, novelty: Novelty, allowance: Allowance) -> Choice:
     """Audits first, then the rows whose value is high beside that of recent ones."""
     if not allowance.asks:
         return Choice()
-    checks, audits = _checks(buffer, allowance)
+    if allowance.least_value >= 1 and not _unrequested(buffer, novelty, allowance):
+        return Choice()
+    checks, audits = _checks(buffer, allowance) if allowance.known_asks else (NO_ROWS, 0)
     values = _values(buffer, novelty, allowance, checks)
     rows = (values >= _cut(values, allowance)).nonzero()[0]
     rows = np.concatenate([checks, rows[np.argsort(-values[rows], kind="stable")]])
@@ -92,6 +94,7 @@ def _values(buffer: Buffer, novelty: Novelty, allowance: Allowance, taken: Ints)
     )
     doubt[reading.best == fit.junk] *= JUNK
     wanted = doubt > (0 if labels < NOVICE else 1 - CERTAIN)
+    wanted &= (doubt > allowance.least_value) | (novelty.cluster > 0)
     wanted[taken] = False
     rows = (wanted if allowance.known_asks else wanted & novelty.novel).nonzero()[0]
     values = np.zeros(len(doubt), np.float32)
@@ -119,11 +122,20 @@ def _values(buffer: Buffer, novelty: Novelty, allowance: Allowance, taken: Ints)
     if fit.repeat_share > 0.5:
         # Where most records repeat, one label settles all the repeats that are still to come.
         values[rows[(copies[rows] > 1) | (allowance.credit >= 5)]] = 1
-    if (clusters := novelty.cluster[rows]).any():
-        # Each suspected class gets one request, whatever else is waiting.
-        ids, firsts = np.unique(clusters, return_index=True)
-        values[rows[firsts[~np.isin(ids, np.append(fit.regions.clusters(asked), 0))]]] += 1
+    # Each suspected class gets one request, whatever else is waiting.
+    for cluster in _unrequested(buffer, novelty, allowance):
+        values[rows[novelty.cluster[rows] == cluster][:1]] += 1
     return values
+
+
+def _unrequested(buffer: Buffer, novelty: Novelty, allowance: Allowance) -> set[int]:
+    """The buffer's clusters that have no open request."""
+    clusters = set(novelty.cluster[novelty.cluster > 0].tolist())
+    if clusters:
+        clusters -= buffer.snapshot.requested_clusters
+    if clusters and len(points := allowance.unconfirmed.points):
+        clusters -= set(buffer.fit.regions.clusters(buffer.fit.scorer.embed(points)).tolist())
+    return clusters
 
 
 def _need(buffer: Buffer, rows: Ints) -> Floats:
@@ -151,7 +163,7 @@ def _unasked(snapshot: Snapshot, allowance: Allowance, prints: Ints) -> Bools:
     first = np.zeros(len(prints), bool)
     first[np.unique(prints, return_index=True)[1]] = True
     if len(allowance.unconfirmed.prints):
-        first &= ~np.isin(prints, allowance.unconfirmed.prints)
+        first &= ~(find(prints, np.sort(allowance.unconfirmed.prints)) >= 0)
     return first & ~snapshot.in_hand(prints)
 
 

@@ -6,6 +6,7 @@ from scipy.special import expit
 from a2ing.learning.arrays import Floats, Labels
 from a2ing.learning.inputs import fingerprints
 from a2ing.learning.model.classifier import Reading
+from a2ing.learning.model.novelty import explained
 from a2ing.learning.model.snapshot import Fit
 from a2ing.learning.results import Judgement
 from a2ing.learning.stream.parts import Buffer, Novelty
@@ -16,10 +17,9 @@ def detect(buffer: Buffer) -> Novelty:
     odds, cluster = fit.regions.rate(buffer.reading, buffer.in_graph)
     odds += fit.novelty_shift
     if len(rows := (odds > 0).nonzero()[0]):
-        known = fit.answered(fingerprints(buffer.vectors[rows])) | (
-            buffer.reading.best[rows] == fit.junk
-        )
-        odds[rows[known]] *= -1
+        best = buffer.reading.best
+        known = (explained(buffer.reading, best, fit.just_learned) | (best == fit.junk))[rows]
+        odds[rows[known | fit.answered(fingerprints(buffer.vectors[rows]))]] *= -1
     score = expit(odds)
     novel = score > 0.5
     return Novelty(novel, score, cluster * novel)

@@ -39,6 +39,7 @@ class Allowance(NamedTuple):
     rate: float  # the label budget
     unconfirmed: OpenRequests  # made by this stream, and not yet known to the model
     recent_values: Floats
+    least_value: float  # above 0 if a request must displace another
 
 
 class Choice(NamedTuple):

@@ -150,11 +150,12 @@ class Stream:
                 known |= snapshot.fit.answered(prints)
             if known.any():
                 self.unconfirmed = self.unconfirmed.minus(prints[known])
+        least = (room.outbid or 0.0) * (not room.slots)
         slots = room.slots + (room.outbid is not None)
         asks = min(slots, int(self.credit), size)
         known_asks = max(0, min(asks, slots - room.novel_only))
         return Allowance(
-            asks, known_asks, self.credit, self.label_budget, self.unconfirmed, self._values
+            asks, known_asks, self.credit, self.label_budget, self.unconfirmed, self._values, least
         )
 
 

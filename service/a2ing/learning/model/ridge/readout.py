@@ -58,6 +58,4 @@ class Readout(NamedTuple):
             lead = np.where(own[rows, best] == first, margin, own[rows, best] - first)
             first = scores[rows, best]
         odds, confidence = _SOFTMAX.softmax(scores, first)[0], expit(SHARPNESS * lead)
-        # A class with few labels votes weakly even for its own records.
-        support = votes[rows, best] * np.maximum(self.boosts, 1)[best]
-        return Reading(positions, gap, odds, best, confidence, margin, support)
+        return Reading(positions, gap, odds, best, confidence, margin, votes[rows, best])
