@@ -4,6 +4,7 @@
 
 Each record of two kinds of stream is one case for a logistic regression: half of the records are
 of unknown classes, or a single new class is 2% of them. The seeds are used nowhere else.
+The present weights decide which nodes the baseline leaves out, so repeat a fit that moves them far.
 """
 
 import argparse
@@ -17,7 +18,8 @@ from a2ing.learning.inputs import fingerprints
 from a2ing.learning.model import novelty
 from benchmarks.public_data import STATIONARY, load
 
-SMALL_CLASS_WEIGHT = 9  # false flags that are worth one flagged record of a small class
+# The false flags that are worth one flagged record of a new class.
+FLOOD_WEIGHT, SMALL_CLASS_WEIGHT = 1.3, 9
 
 
 def cases(X, y, taught, stream, is_new, batch, weight):
@@ -43,7 +45,7 @@ def main():
         X, y = load(folder, name)
         for seed in range(100, 103):
             layout = layouts.detection(y, seed)
-            found += cases(X, y, layout.train, layout.probe, layout.is_novel, 200, 1)
+            found += cases(X, y, layout.train, layout.probe, layout.is_novel, 200, FLOOD_WEIGHT)
         for seed in range(100, 106):
             layout = layouts.small_class(y, seed)
             is_new = ~np.isin(y[layout.stream], y[layout.initial])

@@ -65,8 +65,9 @@ def test_the_report_corrects_for_labels_that_were_chosen_for_being_hard(streamed
     for each in report.classes:
         precision = np.mean(truth[predicted == each.label] == each.label)
         assert each.precision == pytest.approx(precision, abs=0.08)
-    actual, guessed, share = report.confusions[0]
-    assert np.mean((truth == actual) & (predicted == guessed)) > share / 3
+    worst = report.confusions[:5]
+    found = sum(np.mean((truth == actual) & (predicted == guess)) for actual, guess, _ in worst)
+    assert found > sum(share for *_, share in worst) / 2
     assert report.curve[-1] == (report.labels, pytest.approx(1 - report.accuracy))
 
 

@@ -125,3 +125,8 @@ def test_a_group_that_was_answered_with_a_known_class_is_no_sighting():
     answered.teach(X[:4], ["0"] * 4)
     assert discover(taught(), X[4:])[1]
     assert not discover(answered, X[4:])[1]
+
+
+def test_a_burst_of_a_known_class_is_not_announced():
+    X = np.r_[blobs([0, 1, 2], 2000, seed=1)[0], blobs([1], 400, seed=2)[0]]
+    assert observed(taught(), X, 100)[1] == []

@@ -4,20 +4,24 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy
+from scipy.special import rel_entr
 
-from a2ing.learning.arrays import Floats, Ints, closeness, squared_norms
+from a2ing.learning.arrays import Bools, Floats, Ints, closeness, squared_norms
 from a2ing.learning.model.graph import Graph, Nodes
-from a2ing.learning.model.novelty import Baseline, youth
+from a2ing.learning.model.novelty import FEW_LABELS, Baseline, youth
 from a2ing.learning.model.table import Table
 
 LIKELY = 0.5  # log odds of novelty: less likely nodes would make clusters impure
 SAME_CLASS = 1.2  # a mean squared distance between two sets of records, in class widths
 LEAST_SIZE = 4  # nodes, for an id
-CONVINCING = 19.0  # nats of evidence, summed over the members
+CONVINCING = 11.5  # nats of evidence
+OVERLAP = 5  # members that share a neighbour, and so the evidence of its youth
 BY_CHANCE = 4.0  # nats of youth, which any node that was picked as novel may have
 CERTAIN = 3.0  # log odds of novelty, beyond which a record's repeats count
+REPEAT = 2.0  # nats
 TOUCHING = 0.12  # the share of a cluster's edges that makes it part of another
-STRANGE = 0.85  # the mean standard score of the members' neighbours, at least
+STRANGE = 0.6  # the mean standard score of the members' neighbours, at least
+LATELY = 100  # labels ago
 MOST_GROUPED = 300  # at a time
 
 
@@ -40,6 +44,14 @@ def class_width(graph: Graph, classes: Ints) -> float:
     if len(within):
         return max(float(np.median(within)), 1e-4)
     return max(float(np.median(steps)) / 2, 1e-4) if len(steps) else 1.0
+
+
+def just_learned(classes: Ints) -> Bools:
+    """Mark the classes that came lately, and still have few labels."""
+    counts = np.bincount(classes)
+    earlier = classes[: max(len(classes) - LATELY, len(classes) // 2)]
+    young: Bools = (np.bincount(earlier, minlength=len(counts)) == 0) & (counts <= FEW_LABELS)
+    return young
 
 
 def nearest_group(positions: Floats, others: Floats, groups: Ints, width: float) -> int:
@@ -100,15 +112,25 @@ def worth_announcing(nodes: Nodes, baseline: Baseline) -> dict[int, int]:
         members = np.flatnonzero(nodes.clusters == cluster)
         neighbours = nodes.neighbours[members]
         inside = (clusters[neighbours] == cluster).mean(axis=1)
-        evidence = np.maximum(youth(nodes, neighbours) - BY_CHANCE, 0.4) @ inside
+        evidence = np.maximum(youth(nodes, neighbours) - BY_CHANCE, 0.4) @ inside / OVERLAP
+        evidence += _arrival(nodes, members)
         # The fringe of a burst of a known class is young too, but its neighbours are ordinary.
         around = neighbours[(neighbours >= 0) & ~nodes.labelled[neighbours]]
         evidence *= len(around) and baseline.standard(nodes.strangeness[around]).mean() > STRANGE
         # Labels in its midst have shown what it is.
         among = (clusters[nodes.neighbours[nodes.labelled]] == cluster).mean(axis=1) > 0.6
-        if among.sum() < 2 and evidence + CERTAIN * (records[members] - 1).sum() >= CONVINCING:
+        if among.sum() < 2 and evidence + REPEAT * (records[members] - 1).sum() >= CONVINCING:
             sizes[cluster] = int(records[members].sum())
     return sizes
+
+
+def _arrival(nodes: Nodes, members: Ints) -> float:
+    """The log likelihood ratio that the members began to come at some time, and not always."""
+    births = np.sort(nodes.born[~nodes.labelled])
+    expected = np.sort(1 - np.searchsorted(births, nodes.born[members]) / (len(births) + 1))
+    observed = np.arange(1, len(members) + 1) / len(members)
+    divergence = rel_entr(observed, expected) + rel_entr(1 - observed, 1 - expected)
+    return len(members) * float(divergence[observed > expected].max(initial=0))
 
 
 def _records(nodes: Nodes) -> Ints:

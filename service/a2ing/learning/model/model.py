@@ -14,7 +14,6 @@ from a2ing.learning.model.classifier import Classifier, Reading
 from a2ing.learning.model.clusters import Sighted
 from a2ing.learning.model.examples import MAX_LABELS, Examples
 from a2ing.learning.model.graph import Graph
-from a2ing.learning.model.novelty import just_learned
 from a2ing.learning.model.requests import Asked, OpenRequests
 from a2ing.learning.model.snapshot import Fit, PositionCache, Snapshot
 from a2ing.learning.settings import ModelSettings
@@ -127,7 +126,7 @@ class Model:
         points, news = self._points(vectors), True
         if len(self.examples):
             examples, embed = self.examples, self.classifier.scorer.embed
-            young = np.flatnonzero(just_learned(examples.classes)[examples.classes])
+            young = np.flatnonzero(clusters.just_learned(examples.classes)[examples.classes])
             others = embed(np.concatenate([self.sighted.points, examples.points(young)]))
             groups = np.concatenate([self.sighted.clusters, examples.classes[young]])
             width = clusters.class_width(self.graph, examples.classes)

@@ -18,9 +18,9 @@ BEYOND_DOUBT = 3.0  # and above this one it needs none
 STRANGEST = 5.0
 NEARER = 1.5  # a node covers no record that is this much nearer to a label, in squares
 AHEAD = 1.3  # standard errors above the graph's share of odd records
-JUST_LEARNED = 100  # labels ago
-FEW_LABELS = 16
-PLAIN_MARGIN = 0.4
+FEW_LABELS = 12
+PLAIN_MARGIN = 0.25
+FLOOD = 0.35  # a share of odd records past which more says nothing more
 RECENT_NODES = 300
 MOST_REGION_NODES = 500
 RECENT_ANSWERS = 100
@@ -92,7 +92,7 @@ class Clues(NamedTuple):
 
 
 # Fitted by `python -m benchmarks.fit_novelty`.
-WEIGHTS = Clues(1.37, 0.49, 0.37, 1.49, -1.04)
+WEIGHTS = Clues(1.31, 0.5, 0.37, 11.09, -5.52)
 
 
 def clues(nodes: Nodes, baseline: Baseline, rows: Ints) -> Clues:
@@ -103,7 +103,7 @@ def clues(nodes: Nodes, baseline: Baseline, rows: Ints) -> Clues:
         strangeness=np.minimum(standard[rows], STRANGEST),
         strange_neighbours=np.log(0.02 + (ties * strange).sum(axis=1)),
         young_neighbours=youth(nodes, neighbours),
-        odd_share=np.log(_odd_share(standard[_recent(nodes)])),
+        odd_share=min(_odd_share(standard[_recent(nodes)]), FLOOD),
         constant=1,
     )
 
@@ -135,7 +135,7 @@ def _in_buffer(reading: Reading, standard: Floats) -> Floats:
     gaps = -closeness(reading.positions, reading.positions)
     ties = _ties(gaps, reading.gap) * (gaps > SAME_PLACE)
     company = np.minimum(ties @ _strange(standard), EDGES)
-    share = np.log(_odd_share(standard))
+    share = min(_odd_share(standard), FLOOD)
     return _odds(Clues(np.minimum(standard, STRANGEST), np.log(0.02 + company), company, share, 1))
 
 
@@ -172,28 +172,20 @@ def shift(nodes: Nodes, answers: Answers) -> float:
     return float(shifts[(costs + SHIFT_COST * np.abs(shifts)).argmin()])
 
 
-def just_learned(classes: Ints) -> Bools:
-    """Mark the classes that came lately, and whose few labels do not cover them yet."""
-    counts = np.bincount(classes)
-    earlier = classes[: max(len(classes) - JUST_LEARNED, len(classes) // 2)]
-    young: Bools = (np.bincount(earlier, minlength=len(counts)) == 0) & (counts <= FEW_LABELS)
-    return young
-
-
-def explained(said: Nodes | Reading, predicted: Ints, young: Bools) -> Bools:
-    """Mark what is plainly of a class that was just learned. It is strange, but no longer new."""
-    plain: Bools = young[predicted] & (said.margin > PLAIN_MARGIN)
+def explained(said: Nodes | Reading, predicted: Ints, class_sizes: Ints) -> Bools:
+    """Mark what is plainly of a class whose few labels do not cover it yet: strange, not new."""
+    plain: Bools = (class_sizes[predicted] <= FEW_LABELS) & (said.margin > PLAIN_MARGIN)
     return plain
 
 
-def rate(nodes: Nodes, baseline: Baseline, young: Bools) -> Floats:
+def rate(nodes: Nodes, baseline: Baseline, class_sizes: Ints) -> Floats:
     """Return each node's log odds of being novel."""
     odds = np.full(len(nodes), -10, np.float32)
     rows = np.flatnonzero(~nodes.labelled & (baseline.standard(nodes.strangeness) > ORDINARY))
     alone = baseline.standard(nodes.strangeness[rows]) - BEYOND_DOUBT
     together = _odds(clues(nodes, baseline, rows))
     odds[rows] = np.where(nodes.counts[rows] > 1, np.maximum(alone, together), together)
-    odds[explained(nodes, nodes.predicted, young)] = -10
+    odds[explained(nodes, nodes.predicted, class_sizes)] = -10
     return odds
 
 

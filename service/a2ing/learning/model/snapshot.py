@@ -18,7 +18,7 @@ from a2ing.learning.model.novelty import Baseline, NovelRegions
 from a2ing.learning.model.requests import Asked
 from a2ing.learning.settings import ModelSettings
 
-DOUBTFUL_MARGIN = 0.6
+DOUBTFUL_MARGIN = 0.35
 MOST_DOUBTFUL = 128
 
 
@@ -48,7 +48,7 @@ class Fit:
 
     @cached_property
     def classes(self) -> dict[str, int]:
-        counts = np.bincount(self.example_classes).tolist()
+        counts = self.class_sizes.tolist()
         return {
             name: n for name, n in zip(self.names.tolist(), counts, strict=True) if name != JUNK
         }
@@ -67,8 +67,8 @@ class Fit:
         return novelty.shift(self.nodes, self.answers)
 
     @cached_property
-    def just_learned(self) -> Bools:
-        return novelty.just_learned(self.example_classes)
+    def class_sizes(self) -> Ints:
+        return np.bincount(self.example_classes)
 
     @cached_property
     def regions(self) -> NovelRegions:

@@ -66,12 +66,8 @@ class Upkeep:
             graph.nodes = replace(graph.nodes, first_confidence=graph.nodes.confidence)
         self._updated_at = len(examples)
         self.baseline = Baseline.of_graph(graph.nodes, examples.counts[examples.classes])
-        graph.nodes = replace(
-            graph.nodes,
-            novelty=novelty.rate(
-                graph.nodes, self.baseline, novelty.just_learned(examples.classes)
-            ),
-        )
+        odds = novelty.rate(graph.nodes, self.baseline, examples.counts)
+        graph.nodes = replace(graph.nodes, novelty=odds)
         known = classifier.scorer.embed(sighted.points) if len(sighted) else graph.positions[:0]
         graph.nodes = clusters.assign(graph, shift, examples.classes, known, sighted.clusters)
 

@@ -25,7 +25,7 @@ SPARE_CREDIT = 20
 REPEAT_AUDITS = 0.1  # how often an answered vector is audited, beside any other
 NOVEL_BONUS = 0.1
 HUB_POWER = 0.3
-COMPANY_POWER = 0.15
+COMPANY_POWER = 0.08
 SHORTLIST = 32  # rows, at least, whose value is worked out
 
 

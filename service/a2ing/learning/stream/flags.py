@@ -18,7 +18,7 @@ def detect(buffer: Buffer) -> Novelty:
     odds += fit.novelty_shift
     if len(rows := (odds > 0).nonzero()[0]):
         best = buffer.reading.best
-        known = (explained(buffer.reading, best, fit.just_learned) | (best == fit.junk))[rows]
+        known = (explained(buffer.reading, best, fit.class_sizes) | (best == fit.junk))[rows]
         odds[rows[known | fit.answered(fingerprints(buffer.vectors[rows]))]] *= -1
     score = expit(odds)
     novel = score > 0.5

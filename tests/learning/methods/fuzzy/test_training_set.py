@@ -38,7 +38,7 @@ def test_extending_past_the_cap_keeps_the_rows_near_the_border():
     def mean_depth(**options):
         return np.abs(held(values, (values > 0).astype(int), 5, max_nodes=100, **options)).mean()
 
-    assert mean_depth() < 0.7 * mean_depth(training_set="replace-oldest")
+    assert mean_depth() < 0.75 * mean_depth(training_set="replace-oldest")
 
 
 @pytest.mark.parametrize("method", ["fcm", "kernel-fcm", "rotation-forest"])

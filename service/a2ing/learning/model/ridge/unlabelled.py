@@ -12,8 +12,7 @@ from a2ing.learning.model.ridge.regression import LeastSquares
 
 MAX_CENTRES = 600
 RIDGE = 0.1
-BALANCE = 0.7  # a class's mass is divided by this power of its total, or large ones would swamp
-SHARPNESS = 8.0
+SHARPNESS = 12.0
 
 
 def unlabelled_vote(
@@ -28,7 +27,7 @@ def unlabelled_vote(
     sources = np.zeros((len(nodes), len(readout.boosts)), np.float32)
     sources[labelled, classes[rows]] = trust[rows]
     mass = spreading.spread(spreading.adjacency(nodes), sources)
-    mass /= np.maximum(mass.sum(axis=0), 1e-9) ** BALANCE
+    mass /= np.maximum(mass.sum(axis=0), 1e-9)  # or classes with many labels would swamp the rest
     shares = _shares(_shares(mass) ** 2)
 
     centres, weights = readout.labelled
