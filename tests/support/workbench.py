@@ -97,6 +97,7 @@ class Workbench:
         outbox, records = Outbox(self.settings), self._records("features", messages)
         self.topics.feature_records |= {record.place: record for record in records}
         self._features.begin()
+        self._features.proposals.send_samples(outbox, self.now)
         done = list(self._features.process(records, outbox, self.now, lagging))
         self._commit(outbox, apply)
         return [value for _, value in done]

@@ -47,6 +47,8 @@ class FeatureProcessor:
     def begin(self) -> None:
         """Start a transaction."""
         self._mark, self._may_keep_credit = self._state.learner.mark(), self._state.credit_is_earned
+        # Looking for a better request is costly, and a backlog's first batch offers choice enough.
+        self._may_outbid = True
 
     def roll_back(self) -> None:
         """The transaction failed, though if its outcome is unknown its requests may stand."""
@@ -60,7 +62,8 @@ class FeatureProcessor:
         batch = admit_features(records, self._reader, outbox)
         if not (rows := batch.rows):
             return []
-        learner, model, room = self._state.learner, self._state.model, self._quota.room(now)
+        learner, model = self._state.learner, self._state.model
+        room, self._may_outbid = self._quota.room(now, self._may_outbid), False
         affordable = self._quota.affordable_share(len(rows), now)
         learner.label_budget = min(self._settings.label_budget, affordable)
         result = learner.judge(

@@ -25,6 +25,7 @@ from a2ing.state.shared import SharedState
 SELF_TAUGHT_PER_SECOND, _SELF_TAUGHT_BURST = 500, 100
 SAMPLES_PER_SECOND, SAMPLE_BURST = 200, 6000
 _SAMPLE_BYTES = 4096  # a larger vector counts as several samples
+_SAMPLE_PAUSE_SECONDS = 1
 _RECENT_SAMPLES = 2000
 _SIGHTING_PAUSE_SECONDS = 10
 _LOOK_BACK_PAUSE_SECONDS = 1
@@ -45,6 +46,8 @@ class Proposals:
         self._samples = TokenBucket(SAMPLES_PER_SECOND * share, SAMPLE_BURST * share)
         weight = _sample_weight(4 * min(state.dimension, vectors.MAX_VALUES))
         self._recent: deque[Seen] = deque(maxlen=int(_RECENT_SAMPLES / weight))
+        self._unsent: list[Vector] = []
+        self._sent_at = 0.0
         self._sighted_at: dict[int, float] = {}
         self._looked_back: tuple[int, float] = -1, 0  # at which version, and when
 
@@ -66,11 +69,8 @@ class Proposals:
         if len(result.sampled):
             sampled = [] if lagging else seen(self._affordable(batch, result.sampled, now))
             self._recent.extend(sampled)
-            remaining = [each.vector for each in sampled]
-            while remaining:
-                count = _fitting(remaining)
-                outbox.entries.append(journal.Sampled(remaining[:count], self._state.encoding))
-                del remaining[:count]
+            self._unsent += [each.vector for each in sampled]
+            self.send_samples(outbox, now, at_once=len(sampled) == len(result.sampled))
             outbox.count("samples", "sent", len(sampled))
             outbox.count("samples", "shed", len(result.sampled) - len(sampled))
         for sighting in result.sightings:
@@ -82,6 +82,14 @@ class Proposals:
                 rows = rows[: _fitting([batch.vectors[row] for row in rows])]
                 labels, taught = result.label[rows].tolist(), [batch.vectors[row] for row in rows]
                 outbox.entries.append(journal.SelfTaught(labels, taught, self._state.encoding))
+
+    def send_samples(self, outbox: Outbox, now: float, at_once: bool = False) -> None:
+        """Those of a busy stream go together, as the graph takes many for little more than one."""
+        while self._unsent and (at_once or now - self._sent_at >= _SAMPLE_PAUSE_SECONDS):
+            count = _fitting(self._unsent)
+            outbox.entries.append(journal.Sampled(self._unsent[:count], self._state.encoding))
+            del self._unsent[:count]
+            self._sent_at, at_once = now, True
 
     def sight_among_samples(self, outbox: Outbox, now: float) -> None:
         """A class shows once its samples are in the graph, and no more of it may come by then."""

@@ -124,7 +124,7 @@ class RequestQuota:
         excess = {slot: used - self.share(slot) for slot, used in self._requests.in_slot.items()}
         return {slot: count for slot, count in excess.items() if count > 0}
 
-    def room(self, now: float) -> Room:
+    def room(self, now: float, may_outbid: bool = True) -> Room:
         own = sum(max(0, self._free(slot)) for slot in self.owned)
         # Each worker makes up for all of it, as it cannot know whether another one does.
         free = max(0, own - sum(self.overfill().values()))
@@ -132,7 +132,7 @@ class RequestQuota:
         slots = min(free, turns)
         for_any = max(0, min(free - self._reserved, turns - reserved_turns))
         outbid = None
-        if not free and turns and (allowed := self._outbids.available(now)):
+        if may_outbid and not free and turns and (allowed := self._outbids.available(now)):
             ample = allowed > self._outbids.capacity / 2 and turns > reserved_turns
             if least := self._least_valuable():
                 outbid = least.value if ample else max(least.value, _NEW_CLASS_VALUE)

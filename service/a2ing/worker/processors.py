@@ -63,6 +63,7 @@ class Processors:
     def begin(self) -> Outbox:
         self._features.begin()
         outbox = Outbox(self._settings)
+        self._features.proposals.send_samples(outbox, time.time())
         self._features.proposals.sight_among_samples(outbox, time.time())
         return outbox
 
