@@ -68,7 +68,9 @@ def test_a_class_that_nobody_has_named_is_flagged_and_announced_with_examples(de
     assert np.mean([each["novel"] for each in sevens]) > 0.7
     event = deployment.read("events", 10)[9]  # after the nine classes that were taught
     assert event["type"] == "class_suspected"
-    assert event["cluster"] in {each["cluster"] for each in sevens}
+    # A burst may be classified before its samples reach the graph, where the cluster forms.
+    later = deployment.classify(X[:600][y[:600] == "7"])
+    assert np.mean([each["cluster"] == event["cluster"] for each in later]) > 0.5
     assert np.mean([y[example["meta"]["row"]] == "7" for example in event["examples"]]) > 0.5
 
 

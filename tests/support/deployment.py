@@ -274,6 +274,7 @@ class Deployment:
         topic = NewTopic(self.topic(role), partitions, replicas, config=config)
         self.admin.create_topics([topic])[topic.topic].result()
         self._wait_for_partitions(role, partitions)
+        self.producer = self._new_producer()  # the old one may remember a deleted topic
 
     def delete(self, role):
         topic = self.topic(role)
@@ -287,7 +288,6 @@ class Deployment:
         partitions = partitions or len(self.offsets(role))
         self.delete(role)
         self.create(role, partitions, replicas, **PLANS[role.replace("-", "_")].config)
-        self.producer = self._new_producer()
 
     def add_partitions(self, role, total):
         topic = self.topic(role)
