@@ -1,6 +1,6 @@
 """Time the Learner beside bare NumPy and River, on one thread.
 
-python benchmarks/learner_speed.py [observe] [methods] [teach] [memory] [growth]
+python -m benchmarks.learner_speed [observe] [methods] [teach] [memory] [growth]
 """
 
 import itertools
@@ -11,7 +11,6 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
 import numpy as np
-from bare import scorer
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
@@ -19,6 +18,7 @@ from a2ing import Learner
 from a2ing.evaluation import markdown_table
 from a2ing.learning import METHODS
 from a2ing.storage import pack, unpack
+from benchmarks.bare import scorer
 
 WIDTHS = (16, 64, 384)
 BUFFER = 200

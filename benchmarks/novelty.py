@@ -6,12 +6,12 @@ import itertools
 from collections import Counter
 
 import numpy as np
-from public_data import STATIONARY, load
 from threadpoolctl import threadpool_limits
 
 from a2ing import Learner
 from a2ing.evaluation import layouts, markdown_table
 from a2ing.evaluation.scores import records_before_first_ask
+from benchmarks.public_data import STATIONARY, load
 
 BATCH = 50
 YOUNG = 200  # records after a class's first label, in which flagging it is neither right nor wrong
@@ -71,14 +71,9 @@ def replay(learner, X, y, delay):
     novel, asked, events = np.zeros(len(y), bool), np.zeros(len(y), bool), []
     for start in range(0, len(y), BATCH):
         rows = slice(start, start + BATCH)
-        result = learner.judge(X[rows])
+        result = learner.observe(X[rows])
         novel[rows], asked[rows] = result.novel, result.ask
-        requests = [start + request.row for request in result.requests]
-        reasons = [request.reason for request in result.requests]
-        learner.note_asks(X[requests], reasons, result.label[np.array(requests, int) - start])
-        for cluster, examples, _ in result.sightings:
-            if learner.note_sighting(cluster, X[rows][examples]):
-                events.append(y[rows][examples[0]] not in learner.classes)
+        events += [y[rows][each.rows[0]] not in learner.classes for each in result.sightings]
         due = start - delay * BATCH
         if due >= 0 and len(answers := due + np.flatnonzero(asked[due : due + BATCH])):
             learner.teach(X[answers], y[answers])
@@ -140,9 +135,9 @@ def discovery(X, y, seed):
         rows = rng.permutation(np.r_[known[: len(novel) * 3 // 2], novel])
         learner, cluster, events = taught(X, y, known[600:2100], seed), [], 0
         for part in np.split(rows, range(BATCH, len(rows), BATCH)):
-            result = learner.judge(X[part])
+            result = learner.observe(X[part])
             cluster += result.cluster.tolist()
-            events += sum(learner.note_sighting(c, X[part[at]]) for c, at, _ in result.sightings)
+            events += len(result.sightings)
         cluster = np.array(cluster)
         members = [Counter(y[rows[cluster == c]]) for c in set(cluster) - {0}]
         pure = sum(max(counts.values()) for counts in members)

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
-from public_data import load
 from threadpoolctl import threadpool_limits
 
 from a2ing import Learner
 from a2ing.evaluation import Conditions, evaluate, layouts, markdown_table, mean_scores
+from benchmarks.public_data import load
 
 SEEDS = (0, 1, 2)
 METHODS = {

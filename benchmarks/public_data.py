@@ -1,4 +1,4 @@
-"""Load the public data sets that docs/evaluation.md lists, from a folder of .npz files."""
+"""Load the public data sets that docs/measurements.md lists, from a folder of .npz files."""
 
 from pathlib import Path
 

@@ -1,6 +1,6 @@
 """Measure the default method under late and wrong answers, drift, raw features and long streams.
 
-python benchmarks/robustness.py --data FOLDER [--seeds N] [TABLE ...]
+python -m benchmarks.robustness --data FOLDER [--seeds N] [TABLE ...]
 """
 
 import argparse
@@ -11,8 +11,6 @@ from contextlib import ExitStack
 from unittest.mock import patch
 
 import numpy as np
-from a2ing.learning.ridge.space import Space
-from public_data import DRIFTING, STATIONARY, load
 from scipy import sparse
 from scipy.stats import gmean
 from sklearn import datasets
@@ -21,16 +19,23 @@ from threadpoolctl import threadpool_limits
 from a2ing import Learner
 from a2ing.evaluation import layouts, markdown_table, run_stream
 from a2ing.evaluation.models import make_model
+from a2ing.learning.model.space import Space
+from benchmarks.public_data import DRIFTING, STATIONARY, load
 
 BATCH = 50
 
 
-def measure(X, y, seeds, model="a2ing", **conditions):
+def measure(X, y, seeds, model="a2ing", budget=0.1, **conditions):
     """The mean scores over the seeds, in the evolving layout."""
     conditions = {"batch_size": BATCH} | conditions
     runs = [
         run_stream(
-            make_model(model, seed=seed), X, y, layouts.evolving(y, seed), seed=seed, **conditions
+            make_model(model, budget, seed),
+            X,
+            y,
+            layouts.evolving(y, seed),
+            seed=seed,
+            **conditions,
         )
         for seed in seeds
     ]
@@ -137,33 +142,32 @@ def others(folder, seeds):
     yield "geometric mean", "", "", f"{gmean(ratios):.2f}"
 
 
-def departures(folder, seeds):
-    """Error % with one thing taken out: geometric means over the five stationary sets."""
-    yield "without", "stream", "holdout", "holdout, 10% of answers random"
-    ridge, asking = "a2ing.learning.ridge.classifier", "a2ing.learning.asking"
-
-    def plain_space(points, classes, rows):
-        return Space.around(points[rows])
-
+def ablations(folder, seeds):
+    """Holdout error % with one part taken out: geometric means over the five stationary sets."""
+    yield "without", "1% labels", "10% labels", "10% labels, a tenth of them random"
+    ridge, asking = "a2ing.learning.model.ridge", "a2ing.learning.stream.asking"
     variants = {
         "nothing": {},
-        "the learned space": {f"{ridge}.tune": plain_space},
-        "the boost for young classes": {f"{ridge}.NEWCOMER_BOOST": 0, f"{ridge}.RARITY_POWER": 0},
-        "doubting labels": {f"{ridge}.DOUBT_RIDGE": 0},
-        "company and repeats": {f"{asking}.COMPANY_BONUS": 0, f"{asking}.REPEAT_PENALTY": 0},
-        "any choice of requests": {f"{asking}.AUDIT_SHARE": 1},
-        "any departure (a2ing-paper)": {},
+        "the unlabelled nodes' vote": {f"{ridge}.classifier.UNLABELLED_SHARE": 0},
+        "asking by the graph": {
+            f"{asking}.scarcity": lambda *_: 0,
+            f"{asking}.COMPANY_POWER": 0,
+        },
+        "the learned space": {
+            f"{ridge}.classifier.tune": lambda rows, _: Space.around(rows.points)
+        },
+        "doubting labels": {f"{ridge}.classifier.DOUBT_RIDGE": 0},
     }
     sets = [load(folder, name) for name in STATIONARY]
     for name, changes in variants.items():
-        model = "a2ing-paper" if "paper" in name else "a2ing"
         with ExitStack() as stack:
             for target, value in changes.items():
                 stack.enter_context(patch(target, value))
-            clean = [measure(X, y, seeds, model) for X, y in sets]
-            noisy = [measure(X, y, seeds, model, noise=0.1) for X, y in sets]
-        columns = (clean, "stream_error"), (clean, "holdout_error"), (noisy, "holdout_error")
-        yield name, *(f"{gmean([run[score] for run in runs]):.2f}" for runs, score in columns)
+            cells = [
+                gmean([measure(X, y, seeds, **each)["holdout_error"] for X, y in sets])
+                for each in ({"budget": 0.01}, {}, {"noise": 0.1})
+            ]
+        yield name, *(f"{cell:.2f}" for cell in cells)
 
 
 def endless(folder, seeds, millions=5):
@@ -192,7 +196,7 @@ def endless(folder, seeds, millions=5):
 
 def main():
     quick = (answers, features, drift, swap, others)
-    tables = {table.__name__: table for table in (*quick, departures, endless)}
+    tables = {table.__name__: table for table in (*quick, ablations, endless)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("tables", nargs="*", help=f"{', '.join(tables)} (the last two if named)")
     parser.add_argument("--data", required=True, help="a folder of .npz files")
