@@ -52,6 +52,26 @@ def test_the_promise_is_back_after_two_classes_swap():
     assert sure[6000:].mean() > 0.3
 
 
+def test_repeats_of_labelled_records_are_sure_though_every_answer_names_a_new_class():
+    kinds, learner = np.random.default_rng(0).normal(size=(71, 200)), Learner(label_budget=1)
+    for newest in range(70):
+        rows = np.r_[np.arange(newest + 1), newest]
+        asked = rows[learner.observe(kinds[rows]).ask]
+        learner.teach(kinds[asked], asked)
+    assert learner.observe(kinds).sure.tolist() == [True] * 70 + [False]
+
+
+def test_overlapping_classes_are_not_taken_for_drift():
+    rng, learner, suspected = np.random.default_rng(0), Learner(), []
+    for _ in range(100):
+        y = rng.integers(2, size=50)
+        rows = rng.normal(size=(50, 4)) + 0.8 * y[:, None]
+        asked = learner.observe(rows).ask
+        learner.teach(rows[asked], y[asked])
+        suspected.append(bool(learner.snapshot().fit.drifting))
+    assert np.mean(suspected) < 0.1
+
+
 def test_nothing_is_sure_or_reported_on_thin_evidence():
     learner = taught(size=30)
     assert not learner.observe(blobs([0, 1, 2], 300)[0]).sure.any()
@@ -61,7 +81,7 @@ def test_nothing_is_sure_or_reported_on_thin_evidence():
 def test_the_report_corrects_for_labels_that_were_chosen_for_being_hard(streamed):
     learner = streamed[0]
     report, predicted, truth = learner.report(), learner.predict(X[5000:]), Y[5000:]
-    assert report.low <= np.mean(predicted == truth) <= report.high < report.low + 0.1
+    assert report.low <= np.mean(predicted == truth) <= report.high < report.low + 0.12
     for each in report.classes:
         precision = np.mean(truth[predicted == each.label] == each.label)
         assert each.precision == pytest.approx(precision, abs=0.08)

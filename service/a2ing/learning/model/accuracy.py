@@ -98,7 +98,7 @@ class Accuracy:
     """Logistic regression of being right on the log odds of the confidence (Platt scaling)."""
 
     def __init__(self, outcomes: Outcomes, traffic: Traffic, answers: Answers) -> None:
-        self.outcomes, self.traffic = outcomes, traffic
+        self.outcomes, self.traffic, self._answered = outcomes, traffic, len(answers)
         right = outcomes.predicted == outcomes.actual
         self._line, self._covariance = _fit(_features(outcomes.confidence), right, outcomes.weight)
         self._ceiling = 1.0
@@ -109,9 +109,14 @@ class Accuracy:
 
     def chance(self, confidence: Floats) -> Floats:
         """The chance that predictions of these confidences are right."""
+        chances: Floats = self._ceiling * self.usual_chance(confidence)
+        return chances
+
+    def usual_chance(self, confidence: Floats) -> Floats:
+        """The same, but for the latest lapses."""
         slope, offset = self._line.tolist()
         odds = logit(np.minimum(np.maximum(confidence, _EDGE), 1 - _EDGE))
-        chances: Floats = self._ceiling * expit(slope * odds + offset)
+        chances: Floats = expit(slope * odds + offset)
         return chances
 
     @cached_property
@@ -135,7 +140,7 @@ class Accuracy:
 
     def _lapses(self, answers: Answers) -> float:
         """The share of confident answers that were wrong beyond chance, as when classes drift."""
-        rows = np.flatnonzero(answers.confidence > CONFIDENT)
+        rows = np.flatnonzero((answers.confidence > CONFIDENT) & answers.tests_drift)
         weights = 0.5 ** ((len(answers) - 1 - rows) / HALF_LIFE)
         expected = self.chance(answers.confidence[rows])
         excess = weights @ (expected - answers.right[rows])
@@ -145,15 +150,16 @@ class Accuracy:
     def _find_cut(self, target: float) -> float:
         confidence, share = (column[~self.traffic.novel] for column in self.traffic[:2])
         if len(self.outcomes.actual) < LEAST_OUTCOMES or not len(share):
-            return np.inf
+            # Where most labels name new classes, as in logs, their own repeats are still certain.
+            return 1.0 if self._answered >= LEAST_OUTCOMES and self._ceiling >= target else np.inf
         features = _features(confidence)
         errors = np.sqrt(((features @ self._covariance) * features).sum(axis=1))
-        chances = (self._ceiling - self._unknown) * expit(features @ self._line - CAUTION * errors)
+        ceilings = self._ceiling - self._unknown * (confidence < 1)  # a repeat is of no new class
+        chances = ceilings * expit(features @ self._line - CAUTION * errors)
         enough = (share * chances).cumsum() >= target * share.cumsum()
         # A cut takes in all records of equal confidence, and none that is probably wrong.
         enough &= (chances >= 0.5) & (np.diff(confidence, append=-1) < 0)
-        # The repeats of labelled records count as certain, though their confidence falls short.
-        return min(float(confidence[enough][-1]), 0.99) if enough.any() else np.inf
+        return float(confidence[enough][-1]) if enough.any() else np.inf
 
 
 def _fit(features: Floats, right: Bools, weights: Floats) -> tuple[Floats, Floats]:

@@ -29,6 +29,7 @@ class Answers(Table):
     actual: Ints  # classes, where -1 is one that the model lacks
     predicted: Ints
     confidence: Floats  # or 0 if it is not known
+    chance: Floats  # of being right, as calibrated then
     novelty: Floats  # in log odds, before the shift
     audit: Bools  # the record was drawn at random
     new_class: Bools
@@ -37,7 +38,7 @@ class Answers(Table):
     @classmethod
     def blank(cls, size: int = 0) -> "Answers":
         ints, floats, flags = np.full(size, -1), np.zeros(size, np.float32), np.zeros(size, bool)
-        return cls(ints, ints, ints, floats, floats, flags, flags, flags)
+        return cls(ints, ints, ints, floats, floats, floats, flags, flags, flags)
 
     @property
     def right(self) -> Bools:
@@ -57,7 +58,7 @@ class Answers(Table):
     def drift_evidence(self) -> dict[int, float]:
         """Page's CUSUM test for each predicted class."""
         rows = np.flatnonzero(self.tests_drift)[-RECENT:]
-        expected = self.confidence[rows] * (1 - WRONG_ANSWERS)
+        expected = self.chance[rows] * (1 - WRONG_ANSWERS)
         if_wrong = np.log((1 - STILL_RIGHT * expected) / (1 - expected))
         steps = np.where(self.right[rows], math.log(STILL_RIGHT), if_wrong)
         evidence: dict[int, float] = {}

@@ -226,6 +226,7 @@ class Model:
             said,
             predicted=reading.best,
             confidence=reading.confidence,
+            chance=fit.accuracy.usual_chance(reading.confidence),
             novelty=fit.regions.rate(reading)[0],
             new_class=sizes < YOUNG_CLASS,
             tests_drift=np.minimum(sizes, counts[reading.best]) >= ESTABLISHED_CLASS,

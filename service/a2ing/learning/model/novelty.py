@@ -20,7 +20,7 @@ NEARER = 1.5  # a node covers no record that is this much nearer to a label, in 
 AHEAD = 1.3  # standard errors above the graph's share of odd records
 FEW_LABELS = 12
 PLAIN_MARGIN = 0.25
-FLOOD = 0.35  # a share of odd records past which more says nothing more
+FLOOD = 0.4  # a share of odd records past which more says nothing more
 RECENT_NODES = 300
 MOST_REGION_NODES = 500
 RECENT_ANSWERS = 100
@@ -92,7 +92,7 @@ class Clues(NamedTuple):
 
 
 # Fitted by `python -m benchmarks.fit_novelty`.
-WEIGHTS = Clues(1.31, 0.5, 0.37, 11.09, -5.52)
+WEIGHTS = Clues(1.31, 0.51, 0.37, 9.42, -5.34)
 
 
 def clues(nodes: Nodes, baseline: Baseline, rows: Ints) -> Clues:

@@ -6,10 +6,12 @@ from scipy.special import expit
 from a2ing.learning.arrays import Floats, Labels
 from a2ing.learning.inputs import fingerprints
 from a2ing.learning.model.classifier import Reading
-from a2ing.learning.model.novelty import explained
+from a2ing.learning.model.novelty import SAME_PLACE, explained
 from a2ing.learning.model.snapshot import Fit
 from a2ing.learning.results import Judgement
 from a2ing.learning.stream.parts import Buffer, Novelty
+
+UNCONTESTED = 0.25  # a margin that equal records with different labels do not reach
 
 
 def detect(buffer: Buffer) -> Novelty:
@@ -42,7 +44,9 @@ def verdicts(buffer: Buffer, novelty: Novelty, target: float, calibrated: bool) 
     fit, reading = buffer.fit, buffer.reading
     labels, confidence = labels_of(fit, reading)
     junk = reading.best == fit.junk
-    sure = (reading.confidence >= fit.accuracy.cut(target)) & ~(novelty.novel | junk)
+    repeat = (reading.gap <= SAME_PLACE) & (reading.margin > UNCONTESTED)  # of a labelled record
+    sure = (np.maximum(reading.confidence, repeat) >= fit.accuracy.cut(target)) & ~novelty.novel
+    sure &= ~junk
     if fit.drifting:
         sure &= ~np.isin(reading.best, fit.drifting)
     if calibrated and fit.classes:

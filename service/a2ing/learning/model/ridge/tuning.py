@@ -76,9 +76,9 @@ class _Search:
 
     def shape(self) -> None:
         """Try evening out the features' sizes, taming their skew, and rows of unit length."""
-        even = self._try(Space.around(self._usual, standardise=True))
+        self._try(Space.around(self._usual, standardise=True))
+        shapes = (False, False), (False, True), (True, False)
         for roots in range(1, MAX_ROOTS + 1):
-            shapes = [(False, even), (True, False)] + [(False, False)] * even
             if not sum(self._try(Space.around(self._usual, roots, *shape)) for shape in shapes):
                 break
 
