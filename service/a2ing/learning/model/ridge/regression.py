@@ -1,9 +1,9 @@
 """Kernel ridge regression of the classes: each scores 1 on its own labels and 0 on the others."""
 
 import numpy as np
-import scipy
 
 from a2ing.learning.arrays import Floats, Ints
+from a2ing.learning.model.ridge import triangular
 from a2ing.learning.model.ridge.kernel import Centres
 
 RIDGE = 0.03
@@ -55,17 +55,14 @@ class KernelRidge:
         held, size = across.shape[1], across.shape[1] + len(ridges)
         np.fill_diagonal(among, 1 + ridges)
         if not held:
-            self._factor = _inverse_factor(among)
+            self._factor = triangular.inverse_factor(among)
             return self._factor
         if size > len(self._factor):
             roomier = np.zeros((size + size // 8,) * 2, np.float32)
             roomier[:held, :held] = self._factor[:held, :held]
             self._factor = roomier
-        factor, rows = self._factor[:held, :held], self._factor[held:size, :size]
-        explained = across @ factor.T
-        rows[:, held:] = _inverse_factor(among - explained @ explained.T)
-        rows[:, :held] = -(rows[:, held:] @ explained) @ factor
-        return rows
+        triangular.extend_inverse(self._factor[:size, :size], across, among)
+        return self._factor[held:size, :size]
 
 
 class LeastSquares:
@@ -78,20 +75,20 @@ class LeastSquares:
         self.centres = centres
         among = centres.similarity(centres.positions)
         np.fill_diagonal(among, 1.01)  # for centres that coincide
-        self._gram = np.asfortranarray(ridge * among.T, np.float64)  # its upper triangle counts
+        self._gram = ridge * among.astype(np.float64)
         self._moments = np.zeros((len(among), 0))
         self._factor: Floats | None = None
 
     def add(self, positions: Floats, targets: Floats, trust: Floats) -> None:
         roots = np.sqrt(trust, dtype=np.float64)[:, None]
         similar = self.centres.similarity(positions) * roots
-        scipy.linalg.blas.dsyrk(1.0, similar.T, 1.0, self._gram, overwrite_c=True)
+        self._gram += similar.T @ similar
         more = targets.shape[1] - self._moments.shape[1]
         self._moments = np.pad(self._moments, ((0, 0), (0, more))) + similar.T @ (targets * roots)
         self._factor = None
 
     def weights(self) -> Floats:
-        solution = scipy.linalg.lapack.dpotrs(self._factored(), self._moments)[0]
+        solution = triangular.solve_transposed(self._factored(), self._whitened(self._moments))
         return np.ascontiguousarray(solution, np.float32)
 
     def held_out_scores(
@@ -112,30 +109,9 @@ class LeastSquares:
         return scores.astype(np.float32)
 
     def _whitened(self, columns: Floats) -> Floats:
-        solved: Floats = scipy.linalg.lapack.dtrtrs(self._factored(), columns, trans=1)[0]
-        return solved
+        return triangular.solve(self._factored(), columns)
 
     def _factored(self) -> Floats:
         if self._factor is None:
-            self._factor = _upper_factor(self._gram)
+            self._factor = triangular.cholesky(self._gram)
         return self._factor
-
-
-def _upper_factor(matrix: Floats) -> Floats:
-    """Cholesky's factor of a matrix in column order, adding to the diagonal if need be."""
-    (factorise,), extra = scipy.linalg.get_lapack_funcs(["potrf"], [matrix]), 0.01
-    while True:
-        upper: Floats
-        upper, failed = factorise(matrix)
-        if not failed:
-            return upper
-        if extra > len(matrix) * 1e3:
-            raise ValueError("the kernel matrix is not finite")
-        matrix = matrix + extra * np.eye(len(matrix), dtype=matrix.dtype)
-        extra *= 10
-
-
-def _inverse_factor(matrix: Floats) -> Floats:
-    # LAPACK reads columns, so its upper triangle is our lower one.
-    inverse: Floats = scipy.linalg.lapack.strtri(_upper_factor(matrix.T), overwrite_c=True)[0].T
-    return inverse
