@@ -44,7 +44,7 @@ class Settings:
     max_pending: int = 500
     request_ttl_seconds: float = 24 * 3600
     min_labels: int = 0
-    buffer_size: int = 200
+    buffer_size: int | None = None
     commit_interval_seconds: float = 0.05
     checkpoint_interval_seconds: float = 60
     partitions: int = 6

@@ -79,6 +79,9 @@ class Consumer(Client):
             self.network.cross(may_fail=False)
         return found
 
+    def get_watermark_offsets(self, place, cached):
+        return 0, 0  # no schedule has a backlog of labels as long as a batch
+
     def subscribe(self, topics, on_assign, on_revoke):
         self.topics, self._on_assign, self._on_revoke = topics, on_assign, on_revoke
 

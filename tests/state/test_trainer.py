@@ -73,3 +73,30 @@ def test_an_entry_that_the_learner_refuses_fails_the_loop(bench):
         wait_for(bench.state.trainer.check)
 
     assert failure.value.offset == 41
+
+
+@pytest.mark.parametrize(
+    ("ending", "zeros"),
+    [("the last batch", 10), ("a checkpoint", 10), ("a correction", 20), ("a rename", 20)],
+)
+def test_a_backlog_of_labels_is_learned_in_few_steps_and_whole(ending, zeros):
+    bench, learned = Workbench(label_budget=0), []
+    for batch in range(7):
+        examples = [{"vector": [batch, n, 0, 0], "label": batch} for n in range(10)]
+        bench.labels(examples, more=True)
+        learned.append(bench.state.model.labels)
+    assert learned == [10, 20, 20, 40, 40, 40, 40]
+    version = bench.state.model.version
+
+    if ending == "the last batch":
+        bench.labels([b"bad"])
+    elif ending == "a checkpoint":
+        bench.state.apply(journal.Snapshot(), bench.state.ledger.position)
+    elif ending == "a correction":
+        bench.labels([each | {"label": 0} for each in examples], more=True)
+    else:
+        bench.labels([{"rename": 6, "to": 0}], more=True)
+
+    model = bench.state.model
+    assert (model.labels, model.classes["0"]) == (70, zeros)
+    assert model.version > version

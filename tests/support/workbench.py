@@ -109,9 +109,9 @@ class Workbench:
     def predictions(self, messages):
         return list(map(msgpack.unpackb, self.features(messages)))
 
-    def labels(self, messages=()):
+    def labels(self, messages=(), more=False):
         outbox, records = Outbox(self.settings), self._records("labels", messages)
-        answered = self._labels.process(records, outbox, self.now) if records else []
+        answered = self._labels.process(records, outbox, self.now, more) if records else []
         self._features.proposals.sight_among_samples(outbox, self.now)
         self._keeper.work(answered, outbox, self.now)
         if records:

@@ -133,7 +133,11 @@ SERVICE = [
     _option("max_pending", click.IntRange(0, 100_000), "Ceiling on unanswered requests."),
     _option("request_ttl_seconds", _Number(1, 30 * 86400), "When a request gives up its slot."),
     _option("min_labels", click.IntRange(0), "Hold features back until this many labels exist."),
-    _option("buffer_size", click.IntRange(1, 1000), "Records in the novelty buffer."),
+    _option(
+        "buffer_size",
+        click.IntRange(1, 1000),
+        "Most records judged together.  [default: 1000; 200 for a2ing-paper]",
+    ),
     _option("commit_interval_seconds", _Number(0.005, 2), "Length of one transaction."),
     _option("checkpoint_interval_seconds", _Number(1, 86400), "Time between checkpoints."),
     _option("partitions", click.IntRange(1, 10_000), "Partitions of a new features topic."),

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, Self
 
 import structlog
@@ -92,6 +93,14 @@ class Reader:
             messages += more
             size += sum(map(len, more))
         return messages
+
+    def known_backlog(self) -> int:
+        """The offsets that were still to be read at the last fetch. It asks no broker."""
+        watermarks = partial(self._consumer.get_watermark_offsets, cached=True)
+        return sum(
+            max(0, watermarks(TopicPartition(self.topic, partition))[1] - position)
+            for partition, position in self.positions.items()
+        )
 
     def check_progress(self, clients: Clients) -> None:
         """Call it seconds apart, from any thread, to have a silent consumer replaced."""

@@ -27,7 +27,7 @@ from a2ing.learning.stream.flags import labels_of
 from a2ing.learning.stream.stream import Room, Stream
 from a2ing.storage import Tree
 
-MAX_BUFFER_SIZE = 5000
+BUFFER_SIZE, FAST_BUFFER_SIZE, MAX_BUFFER_SIZE = 200, 1000, 5000
 
 
 class Learner:
@@ -57,7 +57,7 @@ class Learner:
         max_nodes: int = 2000,
         max_classes: int = 1000,
         metric: str = "euclidean",
-        buffer_size: int = 200,
+        buffer_size: int = BUFFER_SIZE,
         **method_options: Any,
     ) -> None:
         if method not in METHODS:
@@ -259,11 +259,15 @@ class Learner:
         tree: Tree,
         label_budget: float = 0.1,
         seed: int = 0,
-        buffer_size: int = 200,
+        buffer_size: int | None = BUFFER_SIZE,
         target_accuracy: float = 0.95,
     ) -> Self:
-        """Put a new stream, with its own `seed`, in front of a stored model."""
-        learner = cls(buffer_size=buffer_size, target_accuracy=target_accuracy)
+        """Put a new stream, with its own `seed`, in front of a stored model.
+
+        A `buffer_size` of None is the fastest that leaves a published method as it is.
+        """
+        size = BUFFER_SIZE if buffer_size is None else buffer_size
+        learner = cls(buffer_size=size, target_accuracy=target_accuracy)
         label_budget, seed = (
             check_share("label_budget", label_budget),
             check_integer("seed", seed, 0),
@@ -273,6 +277,8 @@ class Learner:
             learner._model.restore(migration.current_model(tree))
             if tree.get("columns") is not None:
                 learner._vectoriser.columns = [str(name) for name in tree["columns"]]
+        if buffer_size is None and not learner._stream.method.as_published:
+            learner._buffer_size = FAST_BUFFER_SIZE
         return learner
 
     def state(self) -> Tree:

@@ -45,8 +45,13 @@ class LabelProcessor:
         self._subjects = Subjects(settings, state, refs, finder)
         self._topic_id = topic_id
 
-    def process(self, records: Sequence[Record], outbox: Outbox, now: float) -> list[str]:
-        """Return the ids of the open requests that were answered or skipped."""
+    def process(
+        self, records: Sequence[Record], outbox: Outbox, now: float, more: bool = False
+    ) -> list[str]:
+        """Return the ids of the open requests that were answered or skipped.
+
+        `more` says that a backlog follows these records.
+        """
         labels, open_requests = self._state.ledger.labels.copy(), self._state.ledger.requests.by_key
         changes: list[Change] = []
         answered = []
@@ -68,7 +73,8 @@ class LabelProcessor:
         if any(not isinstance(change, Refusal) for change in changes):
             offsets = {record.partition(): record.offset() + 1 for record in records}
             self._store(journal.Consumed("labels", Position(self._topic_id, offsets)), outbox)
-        outbox.entries.extend(map(journal.Labelled, journal.split(changes)))
+        runs = list(journal.split(changes))
+        outbox.entries += [journal.Labelled(run, more or run is not runs[-1]) for run in runs]
         return answered
 
     def _parse(self, records: Sequence[Record], labels: LabelIndex) -> list[Parsed | UserError]:

@@ -65,6 +65,7 @@ class Labelled(Struct, tag="labelled"):
     """What came of some messages of the labels topic, in their order."""
 
     changes: list[Change]
+    more: bool = False  # a backlog of them follows, so learning may wait for it
 
 
 class Released(Struct, tag="released"):

@@ -64,6 +64,10 @@ class Lesson:
     def changes_model(self) -> bool:
         return bool(self.retracted or self.corrected or self.answers)
 
+    @property
+    def only_adds(self) -> bool:
+        return not (self.retracted or self.corrected or self.skipped or self.withdrawn or self.late)
+
 
 class Model:
     """Only the trainer calls it. Others read `view`."""
@@ -79,6 +83,7 @@ class Model:
         self._encoding = encoding_of(learner)
         self._viewed_at = self._next_report_at = 0.0
         self._reported_version = -1
+        self._deferred = Lesson()
 
     def current_view(self) -> ModelView:
         view, learner = self.view, self.learner
@@ -114,8 +119,23 @@ class Model:
         """The entry before `position` may have changed predictions."""
         self.version = position
 
-    def learn(self, lesson: Lesson, position: int) -> None:
+    def learn(self, lesson: Lesson, position: int, more: bool = False) -> None:
+        """With `more` to come, labels wait until they double the model: a fit costs as much."""
+        deferred = self._deferred
+        if lesson.only_adds:
+            deferred.answers |= lesson.answers
+            deferred.new_classes |= lesson.new_classes
+            if more and len(deferred.answers) < sum(self.learner.classes.values()):
+                return
+        self._deferred = Lesson()
+        self._learn(deferred, position)
+        if not lesson.only_adds:
+            self._learn(lesson, position)
+
+    def _learn(self, lesson: Lesson, position: int) -> None:
         learner = self.learner
+        if lesson.changes_model:
+            self.note_change(position)
         self.withdraw_asks(lesson.withdrawn)
         if skipped := readable_by(self.learner, lesson.skipped):
             learner.note_skips(matrix_of(skipped, learner))

@@ -47,6 +47,7 @@ class SharedState:
         self.trainer = Trainer()
         # Of this replica alone: its learner's credit for requests came from committed records.
         self.credit_is_earned = False
+        self.may_have_deferred = False  # labels of a backlog, which are in the ledger alone
         self._model = Model(learner, unannounced or {}, ledger.position, model_version)
         self._announced_at = 0
 
@@ -112,6 +113,7 @@ class SharedState:
         steps: list[Step] = []
         match entry:
             case journal.Founded() | journal.Snapshot():
+                self.learn_deferred()
                 return
             case journal.Checkpointed():
                 if entry.generation == ledger.generation:
@@ -130,14 +132,21 @@ class SharedState:
                 steps.append(partial(model.note_announced, event_ids))
             case journal.Sampled() | journal.SelfTaught() | journal.Sighted():
                 steps.append(partial(model.note_proposal, entry, position))
-            case journal.Labelled(changes):
-                steps = self._change_labels(changes)
+            case journal.Labelled(changes, more):
+                steps, self.may_have_deferred = self._change_labels(changes, more), more
             case journal.Replaced():
                 ledger.retracted_at = position  # the old model's labels may be gone
                 steps.append(partial(model.note_change, position))
         ledger.changed_at = position
         if steps:
             self.trainer.submit(partial(self._train, steps, position))
+
+    def learn_deferred(self) -> None:
+        """A worker does so only as the journal says. Others may, before they read the model."""
+        if self.may_have_deferred:
+            self.may_have_deferred, position = False, self.ledger.position
+            step = partial(self._model.learn, Lesson(), position)
+            self.trainer.submit(partial(self._train, [step], position))
 
     def _train(self, steps: list[Step], position: int) -> None:
         try:
@@ -147,29 +156,28 @@ class SharedState:
             raise UnlearnableEntry(position - 1, error) from error
         self._model.position = position
 
-    def _change_labels(self, changes: list[Change]) -> list[Step]:
+    def _change_labels(self, changes: list[Change], more: bool) -> list[Step]:
         ledger = self.ledger
-        lessons = [Lesson()]
-        steps: list[Step] = [partial(self._model.learn, lessons[-1], ledger.position)]
+        lesson = Lesson()
+        steps: list[Step] = []
         for change in changes:
             match change:
                 case Answer() | Correction():
-                    self._set_label(change, lessons[-1])
+                    self._set_label(change, lesson)
                 case Retraction(key):
-                    self._retract(key, lessons[-1])
+                    self._retract(key, lesson)
                 case Skip(key, example):
                     ledger.requests.close(key)
-                    lessons[-1].skipped.append(example)
+                    lesson.skipped.append(example)
                 case Renamed(old, new):
                     ledger.labels.rename(old, new)
-                    lessons.append(Lesson())
+                    steps.append(partial(self._model.learn, lesson, ledger.position))
                     steps.append(partial(self.learner.rename, old, new))
-                    steps.append(partial(self._model.learn, lessons[-1], ledger.position))
+                    steps.append(partial(self._model.note_change, ledger.position))
+                    lesson = Lesson()
                 case Refusal():
                     ledger.note_refusal(change)
-        if len(lessons) > 1 or lessons[0].changes_model:
-            steps.append(partial(self._model.note_change, ledger.position))
-        return steps
+        return [*steps, partial(self._model.learn, lesson, ledger.position, more)]
 
     def _set_label(self, change: Answer | Correction, lesson: Lesson) -> None:
         labels, key, label = self.ledger.labels, change.key, change.label

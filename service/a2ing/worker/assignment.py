@@ -39,7 +39,7 @@ class Assignment:
         self._metrics = metrics
         self._group = inputs.group
         self._prediction_partitions = len(partitions_of(clients, settings.topics.predictions))
-        self._pace = Pace(_RECORDS_PER_READ // settings.buffer_size * settings.buffer_size)
+        self._pace = Pace(_RECORDS_PER_READ - _RECORDS_PER_READ % (settings.buffer_size or 1))
 
     def cycle(self, lagging: bool, hold_features: bool) -> bool:
         """At most one transaction; return whether there was one.

@@ -77,7 +77,8 @@ class Processors:
         if any(isinstance(entry, _CHECKED_AGAINST_STATE) for entry in self._unapplied.values()):
             return
         if not self._batch and (records := self._inputs.labels.read(self._batch_size, 0)):
-            self._batch = self._finder.submit(partial(self._prepare, records))
+            more = self._inputs.labels.known_backlog() >= self._batch_size
+            self._batch = self._finder.submit(partial(self._prepare, records, more))
             futures.wait([self._batch], _LABEL_WAIT_SECONDS)
         answered: list[str] = []
         if self._batch and self._batch.done():
@@ -89,9 +90,9 @@ class Processors:
         if self._keeper:
             self._keeper.work(answered, outbox, time.time())
 
-    def _prepare(self, records: Sequence[Message]) -> tuple[Outbox, list[str]]:
+    def _prepare(self, records: Sequence[Message], more: bool) -> tuple[Outbox, list[str]]:
         outbox = Outbox(self._settings)
-        return outbox, self._labels.process(records, outbox, time.time())
+        return outbox, self._labels.process(records, outbox, time.time(), more)
 
     def predict(
         self, records: Sequence[Message], outbox: Outbox, lagging: bool

@@ -229,4 +229,5 @@ def current_state(clients: Clients) -> SharedState:
     with Replica(clients) as replica:
         if (state := replica.catch_up()) is None:
             raise UserError(f"{clients.settings.name!r} has no model yet; start `a2ing serve`")
+        state.learn_deferred()
         return state

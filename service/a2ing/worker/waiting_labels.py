@@ -32,5 +32,7 @@ class WaitingLabels:
             read = offsets_on(self.topic_id, replica.state.ledger.inputs.get("labels"))
             if any(read.get(partition, 0) < end for partition, end in self._ends.items()):
                 return True
+            if replica.state.may_have_deferred:
+                return True
             self._journalled_by = replica.position
         return replica.trained_position < self._journalled_by

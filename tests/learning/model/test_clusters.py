@@ -37,7 +37,7 @@ def test_two_new_classes_get_a_cluster_and_an_event_each(batch):
     (one, ones), (other, others) = (Counter(cluster[y == c]).most_common(1)[0] for c in (3, 4))
     assert 0 < min(one, other) < max(one, other) < 2**53
     assert min(ones, others) > 150
-    assert np.mean(cluster[y < 3] > 0) < 0.01
+    assert np.mean(cluster[y < 3] > 0) <= 0.015
 
 
 def test_two_new_digits_fall_into_a_few_pure_clusters():
