@@ -39,7 +39,8 @@ def measure(X, y, seeds, model="a2ing", budget=0.1, **conditions):
         )
         for seed in seeds
     ]
-    return {name: np.mean([run.scores[name] for run in runs]) for name in runs[0].scores}
+    scores = {name: np.array([run.scores[name] for run in runs], float) for name in runs[0].scores}
+    return {name: values.mean() for name, values in scores.items()}
 
 
 def holdout(X, y, seeds, model="a2ing", **conditions):

@@ -110,7 +110,13 @@ def main():
             for name in names
         ]
         rows = (
-            [measure, *(f"{np.nanmean([run[measure] for run in each]):.1f}" for each in runs)]
+            [
+                measure,
+                *(
+                    f"{np.nanmean(np.array([run[measure] for run in each], float)):.1f}"
+                    for each in runs
+                ),
+            ]
             for measure in runs[0][0]
         )
         print(f"{inspect.getdoc(table)}\n\n{markdown_table(['', *names], rows)}\n", flush=True)

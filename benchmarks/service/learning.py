@@ -172,6 +172,7 @@ def small_class(rig):
         with rig.deployment(model, label_budget=0) as deployment:
             messages = [as_bytes(*each) for each in enumerate(X[layout.stream])]
             seen = _in_service(deployment, messages, None, 100, kill_at=0.75)
+            time.sleep(3)  # an event follows the samples that show its class
             events = [
                 each for each in deployment.read("events") if each["type"] == "class_suspected"
             ]
