@@ -99,3 +99,32 @@ def test_the_files_page_classifies_and_evaluates(shell, tmp_path):
     [program] = blocks("files.md", "Measure before you deploy", "python")
     (tmp_path / "program.py").write_text(program)
     assert "Holdout error" in shell("python program.py")
+
+
+def readme_lines():
+    return "".join(blocks("../README.md", "Run it on your data")).splitlines()
+
+
+@pytest.mark.slow
+def test_the_readme_evaluates_a_file(shell):
+    [line] = [line for line in readme_lines() if line.startswith("a2ing evaluate")]
+    assert "| a2ing" in shell(line)
+
+
+def test_the_readme_seeds_a_service_that_answers_its_message(deploy, shell):
+    *_, settings, sending, serving = readme_lines()
+    deployment = deploy(dimension=None, encoder=settings.rpartition("A2ING_ENCODER=")[2])
+    shell(sending, deployment.environment())
+    assert serving == "a2ing serve"
+    deployment.start()
+    message = re.search(r"you write \| `(.+?)`", (ROOT / "README.md").read_text())[1]
+    deployment.send("features", [message.encode()])
+    [prediction] = deployment.read("predictions", 1)
+    assert (prediction["id"], prediction["label"]) == ("t-17", "card arrival")
+
+
+def test_the_library_page_learns_the_digits(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    [code] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/library.md").read_text(), re.DOTALL)
+    exec(code, names := {})
+    assert len(names["learner"].classes) == 10
