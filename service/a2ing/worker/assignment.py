@@ -18,6 +18,7 @@ from a2ing.worker.processors import Processors
 from a2ing.worker.progress import Progress
 
 _RECORDS_PER_READ = 1000
+_BACKLOG_SECONDS = 0.3
 _LATENCY_SAMPLING = 100
 
 
@@ -83,7 +84,7 @@ class Assignment:
             self._pace.note(len(records), time.thread_time() - started)
             now = time.monotonic()
             # Records of a backlog have waited anyway, so it is committed less often.
-            if now >= deadline + backlog * interval:
+            if now >= deadline + (backlog and not lagging) * _BACKLOG_SECONDS:
                 break
             wait = max(0, deadline - now)
         return timestamps

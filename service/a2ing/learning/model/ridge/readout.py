@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from a2ing.learning.arrays import Floats, row_maxima
+from a2ing.learning.arrays import Floats, blocks, row_maxima
 from a2ing.learning.model.calibration import Calibration
 from a2ing.learning.model.classifier import Reading, top_two
 from a2ing.learning.model.ridge.kernel import Centres
@@ -14,6 +14,7 @@ from a2ing.learning.model.space import Space
 # Fixed, so that old answers and new records can be compared. `Accuracy` calibrates the result.
 SHARPNESS = 9.0
 _SOFTMAX = Calibration(SHARPNESS)
+_ROWS_IN_CACHE = 200  # their likeness to 2,000 centres is passed over five times
 
 
 class Vote(NamedTuple):
@@ -21,6 +22,15 @@ class Vote(NamedTuple):
 
     centres: Centres
     weights: Floats  # centres x classes
+
+    def cast(self, positions: Floats) -> tuple[Floats, Floats]:
+        """Return the squared distances to the nearest centre, and the scores."""
+        if len(positions) > _ROWS_IN_CACHE:
+            parts = [self.cast(positions[rows]) for rows in blocks(len(positions), _ROWS_IN_CACHE)]
+            gaps, scores = map(np.concatenate, zip(*parts, strict=True))
+            return gaps, scores
+        close = self.centres.closeness(positions)
+        return -row_maxima(close), self.centres.similarity(positions, close).dot(self.weights)
 
 
 class Readout(NamedTuple):
@@ -34,14 +44,9 @@ class Readout(NamedTuple):
         return self.space.embed(points)
 
     def read(self, points: Floats) -> Reading:
-        positions, (centres, weights) = self.embed(points), self.labelled
-        close = centres.closeness(positions)
-        gap = -row_maxima(close)
-        votes = centres.similarity(positions, close).dot(weights)
-        if self.unlabelled is None:
-            return self.reading(positions, gap, votes)
-        centres, weights = self.unlabelled
-        return self.reading(positions, gap, votes, centres.similarity(positions).dot(weights))
+        positions = self.embed(points)
+        guesses = self.unlabelled.cast(positions)[1] if self.unlabelled else None
+        return self.reading(positions, *self.labelled.cast(positions), guesses)
 
     def reading(
         self, positions: Floats, gap: Floats, votes: Floats, guesses: Floats | None = None
