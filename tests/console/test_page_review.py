@@ -96,6 +96,10 @@ def test_suspects_are_kept_past_the_first_page_and_the_second_to_act_is_told(ben
     expect(one.locator("#total")).not_to_contain_text(" of ")
     assert 0 < one.locator(".label-row").count() < total - 40
 
+    left = console.call("labels", {"doubtful": True})["total"]
+    two.goto(console.url + "#overview")
+    expect(two.locator("#figures a[href$=doubtful] strong")).to_have_text(str(left))
+
 
 def test_the_overview_reports_explains_opens_the_graph_and_confirms_a_merge(bench, visit):
     teach_clouds(bench, 60)

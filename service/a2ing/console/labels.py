@@ -44,7 +44,7 @@ class LabelBrowser:
         self._people: tuple[int, list[str]] = -1, []
 
     def search(self, search: Search) -> dict[str, Any]:
-        doubts = self.doubts() if search.doubtful else {}
+        doubts = self._doubts() if search.doubtful else {}
         with self._model.store() as store:
             if search.keys is not None:
                 wanted = map(parse_key, search.keys)
@@ -69,7 +69,7 @@ class LabelBrowser:
             versions = [{"label": v.label, "by": v.by, "at": v.at} for v in stored.versions]
             return self.in_brief(stored) | {"parts": self._parts(stored), "versions": versions}
 
-    def doubts(self) -> dict[int, Suspect]:
+    def _doubts(self) -> dict[int, Suspect]:
         """The labels that look wrong, still stand, and that nobody has chosen to keep."""
         suspects = self._suspects.get()
         with self._model.store() as store:

@@ -6,7 +6,6 @@ from a2ing import encoders
 from a2ing.console import meta
 from a2ing.console.access import Access
 from a2ing.console.feed import Feed
-from a2ing.console.labels import LabelBrowser
 from a2ing.console.model import Derived, ModelFollower
 from a2ing.messages.schemas import Event, Example
 
@@ -14,12 +13,9 @@ _EXAMPLES_SHOWN = 3
 
 
 class Overview:
-    def __init__(
-        self, feed: Feed, model: ModelFollower, labels: LabelBrowser, access: Access
-    ) -> None:
+    def __init__(self, feed: Feed, model: ModelFollower, access: Access) -> None:
         self._feed = feed
         self._model = model
-        self._labels = labels
         self._access = access
         self._report = Derived(model, self._make_report)
 
@@ -34,7 +30,6 @@ class Overview:
         return {
             "classes": sorted(model.classes.items()),
             "labels": labels,
-            "doubtful": len(self._labels.doubts()),
             "report": self._report.get(),
             "target_accuracy": model.settings.target_accuracy,
             "events": events,

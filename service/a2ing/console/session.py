@@ -42,7 +42,7 @@ class Views:
         self.labels = labels = LabelBrowser(model, access)
         self.queue = Queue(feed, model, labels, access)
         self.changes = Changes(feed, model, labels)
-        self.overview = Overview(feed, model, labels, access)
+        self.overview = Overview(feed, model, access)
         self.graph = Graph(feed, model, labels, access)
         self.predictor = Predictor(model, labels)
 

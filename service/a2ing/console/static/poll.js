@@ -93,6 +93,8 @@ async function refreshOverview() {
   try {
     update({ overview: await call("overview") });
     update({ graph: await call("graph") });
+    // Last, since it has every label checked against the others.
+    update({ doubtful: (await call("labels", { doubtful: true })).total });
   } catch (error) {
     if (![0, 401, 503].includes(error.status)) update({ trouble: error.message });
   }

@@ -40,6 +40,7 @@ export const state = {
   selected: new Set(),
   overview: null,
   graph: null,
+  doubtful: null, // how many labels look wrong
   classFilter: "",
   trial: { input: "", result: null, error: null },
 };

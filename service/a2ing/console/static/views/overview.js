@@ -21,7 +21,7 @@ function Figure({ value, name, note, href }) {
     : html`<div class="panel">${content}</div>`;
 }
 
-function Figures({ report, labels, classes, doubtful, target_accuracy }) {
+function Figures({ report, labels, classes, target_accuracy }) {
   return html`<div id="figures">
     <${Figure}
       value=${percent(report?.accuracy, 1)}
@@ -40,7 +40,7 @@ function Figures({ report, labels, classes, doubtful, target_accuracy }) {
       href="#/labels?text="
     />
     <${Figure}
-      value=${count(doubtful)}
+      value=${state.doubtful === null ? "…" : count(state.doubtful)}
       name="look wrong"
       note="the other labels disagree"
       href="#/labels?doubtful"
