@@ -95,7 +95,8 @@ def test_records_that_are_slow_to_encode_outlast_no_transaction(deploy):
     worker = start_hindered(deployment, "compute(0.01 * len(records))")
     deployment.send("features", RECORDS, partition=0)
     assert_each_answered_once(deployment)
-    assert worker.metric("a2ing_transactions_total", outcome="committed") > 10
+    # The work is 3 s, and a backlog's transaction takes 0.35 s and one last batch of 0.25 s.
+    assert worker.metric("a2ing_transactions_total", outcome="committed") >= 5
 
 
 def test_waiting_that_no_smaller_batch_would_shorten_leaves_the_batches_large(deploy):
