@@ -55,6 +55,16 @@ def test_irrelevant_features_are_played_down():
     assert noisy < best + 0.02
 
 
+def test_a_thinly_spread_class_beside_a_tight_one_gets_its_share_of_scarce_labels():
+    # Breiman's ringnorm. With this seed, asking by the graph alone leaves half of the rows wrong.
+    rng = np.random.default_rng(7)
+    thin = rng.random((5000, 1)) < 0.5
+    noise = rng.standard_normal((5000, 20), np.float32)
+    features, labels = np.where(thin, 2 * noise, noise + 0.45), thin.ravel().astype(str)
+    learner, layout = Learner(label_budget=0.01, seed=7), layouts.evolving(labels, 7)
+    assert run_stream(learner, features, labels, layout, batch_size=25).scores["holdout_error"] < 25
+
+
 def test_wrong_labels_head_the_suspects_with_the_right_label():
     labels = Y[:600].copy()
     labels[:30] = (labels[:30].astype(int) + 3) % 10

@@ -24,6 +24,7 @@ AUDIT_VALUE = 0.5
 SPARE_CREDIT = 20
 REPEAT_AUDITS = 0.1  # how often an answered vector is audited, beside any other
 NOVEL_BONUS = 0.1
+GRAPH_SHARE = 0.6  # of a row's value, at most: the graph overlooks a class that is spread thin
 HUB_POWER = 0.3
 COMPANY_POWER = 0.08
 SHORTLIST = 32  # rows, at least, whose value is worked out
@@ -111,7 +112,7 @@ def _values(buffer: Buffer, novelty: Novelty, allowance: Allowance, taken: Ints)
     doubtful = closeness(reading.positions[rows], fit.doubtful) > -reading.gap[rows, None]
     company = (1 + np.count_nonzero(doubtful, axis=1)) / (1 + MOST_DOUBTFUL)
     worth = doubt[rows] * company**COMPANY_POWER
-    if weight := scarcity(len(fit.nodes), labels):
+    if weight := GRAPH_SHARE * scarcity(len(fit.nodes), labels):
         worth = worth ** (1 - weight) * _need(buffer, rows) ** weight
     order = np.argsort(-worth, kind="stable")
     rows, worth = rows[order], worth[order]
