@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.datasets import load_digits
@@ -308,7 +308,17 @@ def apply(learner, action, X, number):
     }[action]()
 
 
+UP, DOWN = (0.0, 0.0, MAX_MAGNITUDE), (0.0, 0.0, -MAX_MAGNITUDE)
+ROUNDED_BELOW_ZERO = [  # the squared distance between the two equal rows at the end
+    ("teach", [(0.0, 0.0, 0.0)], 0),
+    ("teach", [(0.0, 0.0, 0.0), (0.0, MAX_MAGNITUDE, 0.0)], 0),
+    ("teach", [DOWN], 2),
+    ("teach", [UP, UP, DOWN], 0),
+]
+
+
 @settings(max_examples=30)
+@example(steps=ROUNDED_BELOW_ZERO, metric="euclidean")
 @given(steps=st.lists(STEPS, min_size=3, max_size=12), metric=st.sampled_from(METRICS))
 def test_replicas_agree_whatever_they_judge_and_however_often_they_restore(method, steps, metric):
     steady, restless = (Learner(method, dimension=3, max_nodes=16, metric=metric) for _ in range(2))

@@ -121,7 +121,7 @@ def _recent(nodes: Nodes) -> Bools:
 def _ties(gaps: Floats, label_gaps: Floats) -> Floats:
     """Near 1 for a neighbour that is nearer than the labels, and near 0 for one that is not."""
     reach = np.maximum(label_gaps[:, None], SAME_PLACE)
-    ties: Floats = np.exp(-((np.minimum(gaps, 5 * reach) / reach) ** 2))
+    ties: Floats = np.exp(-((np.clip(gaps, 0, 5 * reach) / reach) ** 2))
     return ties
 
 
