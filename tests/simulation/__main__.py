@@ -6,23 +6,9 @@ import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 
-from threadpoolctl import threadpool_limits
-
-from tests.simulation.schedule import Schedule
-from tests.simulation.world import World
+from tests.simulation.seeds import run_seeds
 
 CHUNK = 50
-
-
-def run_seeds(seeds):
-    faults, failed = Counter(), {}
-    with threadpool_limits(1), World().installed() as world:
-        for seed in seeds:
-            schedule = Schedule(world, seed)
-            if found := schedule.run():
-                failed[seed] = found
-            faults.update(schedule.faults)
-    return faults, failed
 
 
 def main():

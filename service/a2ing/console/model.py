@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Self
 
 from a2ing.errors import Unavailable
 from a2ing.kafka.clients import Clients
@@ -24,8 +24,6 @@ _SLICE_SECONDS = 0.05
 _AWAITED_SECONDS = 0.5
 # Of the time, the most that is spent on keeping one slow result current.
 _RECOMPUTING_SHARE = 0.2
-
-_Value = TypeVar("_Value")
 
 
 @dataclass(frozen=True)
@@ -131,19 +129,19 @@ class ModelFollower:
         )
 
 
-class Derived(Generic[_Value]):
+class Derived[Value]:
     """A slow function of the model, kept until the model changes, and a while longer if costly."""
 
     def __init__(
-        self, model: ModelFollower, compute: Callable[[], _Value], least_seconds: float = 0
+        self, model: ModelFollower, compute: Callable[[], Value], least_seconds: float = 0
     ) -> None:
         self._model = model
         self._compute = compute
         self._least_seconds = least_seconds
         self._lock = threading.Lock()
-        self._kept: tuple[ModelSnapshot, float, _Value] | None = None
+        self._kept: tuple[ModelSnapshot, float, Value] | None = None
 
-    def get(self) -> _Value:
+    def get(self) -> Value:
         with self._lock:
             now, started = self._model.current, time.monotonic()
             if self._kept:

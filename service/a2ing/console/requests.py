@@ -35,7 +35,7 @@ class QueuedRequest:
     def of(cls, message: LabelRequest, asked_at: float) -> Self:
         try:
             content = msgspec.msgpack.encode((message.meta, message.record))
-        except (OverflowError, ValueError, RecursionError):  # JSON can hold what msgpack cannot
+        except OverflowError, ValueError, RecursionError:  # JSON can hold what msgpack cannot
             content = msgspec.msgpack.encode((ascii(message.meta), None))
         return cls(
             message.request_id,

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import bottle
 import msgspec
@@ -26,8 +26,6 @@ _FLAGS = {"": True, "1": True, "true": True, "0": False, "false": False}
 
 # The model's figures are NumPy's numbers.
 _ENCODER = msgspec.json.Encoder(enc_hook=lambda number: number.item())
-
-_Body = TypeVar("_Body")
 
 
 def application(session: Session, access: Access) -> bottle.Bottle:
@@ -107,7 +105,7 @@ def _raw_body() -> bytes:
     return body
 
 
-def _body(kind: type[_Body]) -> _Body:
+def _body[Body](kind: type[Body]) -> Body:
     # Another site's form cannot send this type, and its scripts would need our consent to.
     if bottle.request.content_type.partition(";")[0] != "application/json":
         raise Refused(415, "send application/json")

@@ -4,7 +4,7 @@ import contextlib
 import threading
 import time
 from collections.abc import Callable, Iterator
-from typing import Self, TypeVar
+from typing import Self
 
 from a2ing.demo.digits import picture
 from a2ing.demo.tally import Tally
@@ -23,8 +23,6 @@ _MAX_IN_FLIGHT = 30
 # It waits for a person too.
 _RECORDS_PER_TICK_FOR_A_PERSON = 2
 _MAX_OPEN_FOR_A_PERSON = 8
-
-_Message = TypeVar("_Message")
 
 
 class Player:
@@ -106,7 +104,7 @@ class Player:
                 self._answers[answer.request_id] = answer.label is not None
         tally.labels_used = sum(self._answers.values())
 
-    def _read(self, topic: str, kind: type[_Message]) -> Iterator[_Message]:
+    def _read[Message](self, topic: str, kind: type[Message]) -> Iterator[Message]:
         for record in self._readers[topic].read(1000, 0):
             yield MSGPACK.read(record.value(), None, kind)
 

@@ -56,7 +56,7 @@ def find(name: str) -> ModelFiles:
     try:
         # The cache comes first, so that a restart needs no network.
         return _read(name, *_fetch(name, from_cache=True))
-    except (UserError, Unavailable):
+    except UserError, Unavailable:
         return _read(name, *_fetch(name, from_cache=False))
 
 
@@ -73,7 +73,7 @@ def _fetch(name: str, from_cache: bool) -> list[Path]:
             )
             for (repository, commit), files in zip(sources, wanted, strict=True)
         ]
-    except (RepositoryNotFoundError, HFValidationError):
+    except RepositoryNotFoundError, HFValidationError:
         raise UserError(
             f"the encoder {name!r} is neither a folder nor a model on Hugging Face; a private or "
             "gated model needs HF_TOKEN"

@@ -33,7 +33,7 @@ _POOL: dict[str, Callable[[Floats], Any]] = {
 
 
 @functools.cache
-def load_model(name: str) -> "SentenceEncoder":
+def load_model(name: str) -> SentenceEncoder:
     """One copy of a model serves the whole process."""
     return SentenceEncoder(name, model_files.find(name))
 

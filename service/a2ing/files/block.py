@@ -5,7 +5,7 @@ import functools
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +14,6 @@ from a2ing.encoders.paths import look_up
 from a2ing.errors import UserError
 from a2ing.files.cells import is_missing, show, to_number
 from a2ing.files.vectors import Matrix, parse_vector, stack_vectors
-
-T = TypeVar("T")
 
 # Blocks hold whole buffers of the learner, so that results do not depend on the format.
 ROW_STEP = 200
@@ -77,7 +75,7 @@ class Block:
                 raise self.error(row, column, problem)
         return stack_vectors(rows)
 
-    def convert(
+    def convert[T](
         self, column: int, function: Callable[[Any], T], limit: int | None = None
     ) -> list[T]:
         """Apply `function` to each cell of a column, and say where it fails."""

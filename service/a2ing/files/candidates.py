@@ -163,7 +163,7 @@ def _is_serial(columns: Columns, column: int, is_first: bool, by_chance: float) 
         if any(float(cell) % 1 for cell in columns.sample(column)):
             return False
         values = np.array(columns.block.column(column), np.float64)
-    except (ValueError, TypeError, OverflowError):
+    except ValueError, TypeError, OverflowError:
         return False
     low, high, distinct = values.min(), values.max(), len(np.unique(values))
     if not np.isfinite(values).all() or (values % 1).any():

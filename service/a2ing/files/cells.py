@@ -57,7 +57,7 @@ def to_number(cell: Any, decimal: str = ".") -> float:
     if decimal == "." or not isinstance(cell, str):
         try:
             return float(cell)
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             pass
     if is_blank(cell):
         raise ValueError("the value is missing")

@@ -51,8 +51,8 @@ class FileRun:
             result = learner.observe(X)
             texts = records if batch.layout.reads_text else None
             self._writer.write(ids[rows], result, self._model.version, texts)
-            self.tally.update(records=len(result), asked=result.ask.sum())
-            self.tally.update(sure=result.sure.sum(), novel=result.novel.sum())
+            self.tally.update(records=len(result), asked=int(result.ask.sum()))
+            self.tally.update(sure=int(result.sure.sum()), novel=int(result.novel.sum()))
             if taught := [row for row, label in enumerate(labels[rows], start) if label]:
                 self._hold(batch, X[[row - start for row in taught]], taught, example_ids)
             self._rows_until_teaching -= len(result)

@@ -78,7 +78,7 @@ def _is_gap(cell: Any) -> bool:
 def _number(cell: Any, decimal: str) -> float | None:
     try:
         number = to_number(cell, decimal)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
     if not math.isfinite(number):
         return None

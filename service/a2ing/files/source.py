@@ -58,6 +58,6 @@ class Layout:
     def reads_text(self) -> bool:
         return encoders.reads(self.encoder) == "text"
 
-    def completed_by(self, other: "Layout") -> "Layout":
+    def completed_by(self, other: Layout) -> Layout:
         pairs = zip(astuple(self), astuple(other), strict=True)
         return Layout(*(theirs if own is None else own for own, theirs in pairs))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -13,7 +13,7 @@ from a2ing.files.cells import is_blank, is_number, is_numeric, show, to_number
 from a2ing.messages.vectors import MAX_DIMENSION
 
 # A 2-D float32 array, or a scipy.sparse.csr_array.
-Matrix: TypeAlias = Any
+type Matrix = Any
 
 # What Python and R print around the numbers, as in array([np.float32(1)], dtype=object).
 _CALL = re.compile(r"\b(\w+\.)?(array|tensor|list|c|\w+Vector|float\d*|u?int\d*)\(|,\s*\w+=[^)]*")

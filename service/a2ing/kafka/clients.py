@@ -5,7 +5,7 @@ import functools
 import logging
 import time
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import structlog
 from confluent_kafka import Consumer, KafkaError, KafkaException, Producer
@@ -63,7 +63,6 @@ _PRODUCER_DEFAULTS = {"partitioner": "murmur2_random", "queue.buffering.max.kbyt
 
 _SILENT = logging.Logger("librdkafka", logging.CRITICAL + 1)
 
-_Client = TypeVar("_Client")
 log = structlog.get_logger()
 
 
@@ -134,18 +133,18 @@ class Clients:
             "and A2ING_KAFKA_SECURITY_PROTOCOL"
         )
 
-    def _make(
+    def _make[Client](
         self,
-        kind: Callable[[dict[str, Any]], _Client],
+        kind: Callable[[dict[str, Any]], Client],
         defaults: dict[str, Any],
         fixed: dict[str, Any],
-    ) -> _Client:
+    ) -> Client:
         identity: dict[str, Any] = {"client.id": self.settings.name, "error_cb": self._log_error}
         if "debug" not in self.settings.kafka:
             identity["logger"] = _SILENT  # fatal errors are printed even at log_level 0
         sign_in = self._iam.properties() if self._iam else {}
 
-        def make(given: dict[str, Any]) -> _Client:
+        def make(given: dict[str, Any]) -> Client:
             chosen = identity | _DEFAULTS | defaults | sign_in | given | fixed
             return kind({name: value for name, value in chosen.items() if value is not None})
 

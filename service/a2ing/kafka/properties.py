@@ -32,7 +32,7 @@ def is_librdkafka_property(name: str) -> bool:
         Producer({name: "", "so.that.no.client.starts": ""})
     except KafkaException as refusal:
         return f'No such configuration property: "{name}"' not in refusal.args[0].str()
-    except (TypeError, ValueError):  # one of the Python client's own, such as a callback
+    except TypeError, ValueError:  # one of the Python client's own, such as a callback
         pass
     return False
 

@@ -52,7 +52,8 @@ def closeness(points: Floats, others: Floats) -> Floats:
 
     Both sets must lie around the origin: float32 cannot resolve a cloud that is far from it.
     """
-    return as_queries(points) @ as_targets(others).T
+    close: Floats = as_queries(points) @ as_targets(others).T
+    return close
 
 
 def distances(close: Floats) -> Floats:

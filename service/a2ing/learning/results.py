@@ -95,7 +95,7 @@ class Judgement:
         )
 
     @classmethod
-    def unknown(cls, size: int) -> "Judgement":
+    def unknown(cls, size: int) -> Judgement:
         """What is said of rows before any class is known: no label, and all of them novel."""
         return cls(
             label=np.full(size, None, object),
@@ -109,7 +109,7 @@ class Judgement:
         )
 
     @classmethod
-    def join(cls, parts: list["Judgement"]) -> "Judgement":
+    def join(cls, parts: list[Judgement]) -> Judgement:
         """Put the judgements of consecutive buffers end to end."""
         if len(parts) <= 1:
             return parts[0] if parts else cls.unknown(0)

@@ -7,7 +7,7 @@ starts differently in msgpack, in JSON and behind a Schema Registry's prefix.
 import functools
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 
 Header = tuple[str, bytes | None]
 Headers = Iterable[Header] | None
-Message = TypeVar("Message")
 
 SCHEMA_ID_HEADER = "__value_schema_id"
 _PREFIX_LENGTHS = {b"\x00": 5, b"\x01": 17}
@@ -32,18 +31,18 @@ _PREFIX_LENGTHS = {b"\x00": 5, b"\x01": 17}
 class Format:
     name: str
     encode: Callable[[Any], bytes]
-    registry: "Registry | None" = None
+    registry: Registry | None = None
 
     @property
     def header(self) -> Header:
         return "content-type", f"application/{self.name}".encode()
 
     @property
-    def plain(self) -> "Format":
+    def plain(self) -> Format:
         """The format in which commands write inputs, whose Avro schemas are their owners'."""
         return FORMATS.get(self.name, MSGPACK)
 
-    def read(self, value: bytes | None, headers: Headers, kind: type[Message]) -> Message:
+    def read[Message](self, value: bytes | None, headers: Headers, kind: type[Message]) -> Message:
         """A message in any format. Raises `Unavailable` while the registry does not answer."""
         return convert(self.parse(value, headers), kind)
 
@@ -111,7 +110,7 @@ def unwrapped(data: Any) -> Any:
     return data
 
 
-def convert(data: Any, kind: type[Message]) -> Message:
+def convert[Message](data: Any, kind: type[Message]) -> Message:
     try:
         return msgspec.convert(data, kind)
     except DECODING_ERRORS as error:

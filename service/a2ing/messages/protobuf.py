@@ -67,7 +67,7 @@ def _descriptor(text: str, files: Files) -> Any:
     """A registry gives a compiled descriptor if it can, and otherwise the .proto text."""
     try:
         compiled = FileDescriptorProto.FromString(base64.b64decode(text, validate=True))
-    except (binascii.Error, ValueError):
+    except binascii.Error, ValueError:
         for name in _IMPORT.findall(text):
             _add_built_in(name, files)
         return _compile(text, files)

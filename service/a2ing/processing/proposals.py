@@ -157,6 +157,6 @@ def _example(item: Input, request_id: str | None) -> Example:
         text = JSON.encode(item.meta)
         meta = msgspec.json.decode(text) if len(text) <= _MAX_EXAMPLE_META_BYTES else None
         MSGPACK.encode(meta)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         meta = None
     return Example(item.id, request_id, meta)

@@ -29,7 +29,7 @@ class Record(Protocol):
 def headers_of(record: Record) -> list[Header] | None:
     try:
         headers: list[Header] | None = record.headers()
-    except (UnicodeDecodeError, SystemError):  # the client wraps the first in the second
+    except UnicodeDecodeError, SystemError:  # the client wraps the first in the second
         raise UserError("a header's name is not UTF-8") from None
     return headers
 
@@ -61,7 +61,7 @@ class Outbox:
         value = format.encode(message)
         self.messages.append(Outgoing(topic, key, value, [format.header], timestamp_ms))
 
-    def extend(self, other: "Outbox") -> None:
+    def extend(self, other: Outbox) -> None:
         self.messages += other.messages
         self.entries += other.entries
         self.counts.update(other.counts)

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from msgspec import Struct, structs
@@ -32,9 +32,6 @@ class Example(Struct, kw_only=True, omit_defaults=True, gc=False):
         return (vectors.size(self.vector) if self.vector else 0) + len(self.content)
 
 
-_Example = TypeVar("_Example", bound=Example)
-
-
 def pack_content(record: Any, meta: Any) -> bytes:
     """Packed, the two take little memory and have a known size."""
     if record is None and meta is None:
@@ -62,13 +59,13 @@ def encoding_of(learner: Learner) -> str:
     return hashlib.blake2b(identity.encode(), digest_size=4).hexdigest()
 
 
-def encoded_for(
-    learner: Learner, examples: Sequence[_Example], settings: Settings | None = None
-) -> list[_Example | UserError]:
+def encoded_for[Kind: Example](
+    learner: Learner, examples: Sequence[Kind], settings: Settings | None = None
+) -> list[Kind | UserError]:
     """Encode again those that another encoder read. `settings` say where a `meta` has its text."""
     encoding = encoding_of(learner)
     dimension = learner.settings.dimension or 0
-    results: list[_Example | UserError] = [
+    results: list[Kind | UserError] = [
         each
         if each.vector and vectors.fits(each.vector, dimension)
         else UserError(f"its vector does not have the model's dimension, {dimension}")
@@ -86,7 +83,7 @@ def encoded_for(
     return results
 
 
-def readable_by(learner: Learner, examples: Sequence[_Example]) -> list[_Example]:
+def readable_by[Kind: Example](learner: Learner, examples: Sequence[Kind]) -> list[Kind]:
     """Like `encoded_for`, without those that the encoder cannot read."""
     return [each for each in encoded_for(learner, examples) if not isinstance(each, UserError)]
 

@@ -5,7 +5,7 @@ vectors, which a rebuild may have replaced while the entry was on its way.
 """
 
 from collections.abc import Iterable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -144,12 +144,9 @@ def decode(data: bytes | None) -> Entry:
     return entry
 
 
-_Row = TypeVar("_Row", bound=Change | Example)
-
-
-def split(rows: Iterable[_Row]) -> Iterator[list[_Row]]:
+def split[Row: Change | Example](rows: Iterable[Row]) -> Iterator[list[Row]]:
     """Cut rows into runs that each fit one entry."""
-    run: list[_Row] = []
+    run: list[Row] = []
     used = 0
     for row in rows:
         needed = _size(row)

@@ -25,7 +25,7 @@ class LabelIndex:
     def has_class(self, label: str) -> bool:
         return label != JUNK and label in self._counts
 
-    def copy(self) -> "LabelIndex":
+    def copy(self) -> LabelIndex:
         copy = LabelIndex()
         copy._labels, copy._counts = self._labels.copy(), Counter(dict(self._counts))
         return copy

@@ -130,7 +130,7 @@ class StoredLabel:
     def meta(self) -> Any:
         return unpack_content(self.content)[1]
 
-    def matches(self, label: str | None, selection: "Selection") -> bool:
+    def matches(self, label: str | None, selection: Selection) -> bool:
         return label in (None, self.label) and selection.has(self.versions[-1])
 
 

@@ -9,7 +9,7 @@ class Position(Struct):
     topic_id: str
     offsets: dict[int, int]
 
-    def beyond(self, other: "Position") -> int:
+    def beyond(self, other: Position) -> int:
         """How many offsets this is ahead, on the partitions that both have."""
         return sum(
             max(0, at - other.offsets.get(number, at)) for number, at in self.offsets.items()

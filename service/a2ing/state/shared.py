@@ -99,7 +99,7 @@ class SharedState:
         self.trainer.submit(pack)
 
     @classmethod
-    def load(cls, parts: Sequence[Buffer], open_model: Callable[[Any], Learner]) -> "SharedState":
+    def load(cls, parts: Sequence[Buffer], open_model: Callable[[Any], Learner]) -> SharedState:
         tree = storage.unpack_parts(parts, migration.checkpoint)
         ledger, learner = Ledger.from_tree(tree), open_model(tree.get("model"))
         if ledger.format == 1:

@@ -62,7 +62,7 @@ class Checkpoint:
     chunks: dict[bytes, Buffer]
 
     @classmethod
-    def of(cls, generation: int, position: int, buffers: Sequence[Buffer]) -> "Checkpoint":
+    def of(cls, generation: int, position: int, buffers: Sequence[Buffer]) -> Checkpoint:
         """Its chunks are views of the buffers."""
         parts = []
         chunks: dict[bytes, Buffer] = {}
@@ -75,7 +75,7 @@ class Checkpoint:
         size = sum(part.size for part in parts)
         return cls(Manifest(generation, position, digest, size, tuple(parts)), chunks)
 
-    def copy(self, without: Container[bytes]) -> "Checkpoint":
+    def copy(self, without: Container[bytes]) -> Checkpoint:
         """One that outlives the buffers, and lacks the chunks that are stored already."""
         chunks = {key: bytes(each) for key, each in self.chunks.items() if key not in without}
         return Checkpoint(self.manifest, dict(chunks))

@@ -5,7 +5,7 @@ The public topics serve as the store, so the shared state needs no list of past 
 
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Self, TypeVar
+from typing import Self
 
 from confluent_kafka import Message
 from confluent_kafka.admin import OffsetSpec
@@ -31,8 +31,6 @@ _READER = {
     "queued.max.messages.kbytes": 2048,
 }
 
-_Result = TypeVar("_Result")
-
 
 class RecordFinder:
     """Look-ups wait for Kafka, so the service loop makes them only through `submit`."""
@@ -50,11 +48,11 @@ class RecordFinder:
         if self._thread:
             self._thread.shutdown(cancel_futures=True)
 
-    def submit(self, work: Callable[[], _Result]) -> "Future[_Result]":
+    def submit[Result](self, work: Callable[[], Result]) -> Future[Result]:
         """Run work that makes look-ups, one piece at a time."""
         if self._thread:
             return self._thread.submit(work)
-        done: Future[_Result] = Future()
+        done: Future[Result] = Future()
         done.set_result(work())
         return done
 

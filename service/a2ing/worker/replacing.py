@@ -69,7 +69,7 @@ class Replacement:
         self._topics = clients.settings.topics
         self._replica = replica
 
-    def __enter__(self) -> "Replacement":
+    def __enter__(self) -> Replacement:
         replica, name = self._replica, self._clients.settings.name
         catch_up_if_readable(replica)
         # The clock outranks any earlier generation, even one that could not be read.

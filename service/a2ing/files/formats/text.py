@@ -8,13 +8,11 @@ import lzma
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
-from typing import Any, TypeVar
+from typing import Any
 
 from a2ing.errors import UserError
 from a2ing.files.block import ROW_STEP, Block
 from a2ing.files.source import Layout, Source
-
-T = TypeVar("T")
 
 MAX_LINE_LENGTH = 2**24
 _CHUNK_LENGTH = 2**21
@@ -84,7 +82,7 @@ class Lines:
             raise UserError(f"cannot read past line {self.number}: {error}") from error
 
 
-def chunks(
+def chunks[T](
     rows: Iterable[tuple[int, T]], text_of: Callable[[T], str] = str
 ) -> Iterator[tuple[list[int], list[T]]]:
     """Group the rows that are not blank into blocks, each beside its line numbers."""

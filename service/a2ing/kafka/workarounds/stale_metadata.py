@@ -5,14 +5,11 @@ the consumer.
 """
 
 from collections.abc import Callable
-from typing import TypeVar
 
 from confluent_kafka import KafkaException
 
-_Answer = TypeVar("_Answer")
 
-
-def ask_again_after(refresh: Callable[[], object], ask: Callable[[], _Answer]) -> _Answer:
+def ask_again_after[Answer](refresh: Callable[[], object], ask: Callable[[], Answer]) -> Answer:
     try:
         return ask()
     except KafkaException:

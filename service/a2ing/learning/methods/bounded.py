@@ -30,7 +30,7 @@ class TrainingSet:
     def counts(self) -> Ints:
         return np.bincount(self.classes, minlength=len(self.names))
 
-    def append(self, other: "TrainingSet") -> None:
+    def append(self, other: TrainingSet) -> None:
         self.keys = np.concatenate([self.keys, other.keys])
         self.classes = np.concatenate([self.classes, other.classes])
         self.points = np.concatenate([self.points, other.points])

@@ -36,7 +36,7 @@ class Answers(Table):
     tests_drift: Bools
 
     @classmethod
-    def blank(cls, size: int = 0) -> "Answers":
+    def blank(cls, size: int = 0) -> Answers:
         ints, floats, flags = np.full(size, -1), np.zeros(size, np.float32), np.zeros(size, bool)
         return cls(ints, ints, ints, floats, floats, floats, flags, flags, flags)
 
@@ -45,7 +45,7 @@ class Answers(Table):
         right: Bools = (self.predicted == self.actual) & (self.actual >= 0)
         return right
 
-    def renumbered(self, numbers: Ints) -> "Answers":
+    def renumbered(self, numbers: Ints) -> Answers:
         numbers = np.append(numbers, -1)
         return replace(self, actual=numbers[self.actual], predicted=numbers[self.predicted])
 

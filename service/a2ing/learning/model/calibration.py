@@ -20,7 +20,7 @@ class Calibration(NamedTuple):
     noise: float = float(NOISES[0])
 
     @classmethod
-    def restore(cls, tree: Tree) -> "Calibration":
+    def restore(cls, tree: Tree) -> Calibration:
         calibration = cls(float(tree["sharpness"]), float(tree["noise"]))
         if not (0 < calibration.sharpness <= SHARPNESSES[-1] and 0 < calibration.noise < 1):
             raise ValueError("the calibration is out of range")

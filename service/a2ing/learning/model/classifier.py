@@ -23,11 +23,11 @@ class Reading(NamedTuple):
     margin: Floats  # the best class's lead, from 0 to about 1
     support: Floats  # the labels' vote for the best class: about 1 among them, and lower away
 
-    def only(self, rows: Ints | Bools) -> "Reading":
+    def only(self, rows: Ints | Bools) -> Reading:
         return Reading(*(column[rows] for column in self))  # type: ignore[arg-type]
 
     @classmethod
-    def join(cls, parts: list["Reading"]) -> "Reading":
+    def join(cls, parts: list[Reading]) -> Reading:
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 

@@ -61,7 +61,7 @@ class Nodes(Table):
     clusters: Ints  # or 0
 
     @classmethod
-    def of(cls, prints: Ints) -> "Nodes":
+    def of(cls, prints: Ints) -> Nodes:
         size = len(prints)
         zeros, none = np.zeros(size, np.int64), np.full(size, -1)
         edges = np.full((size, EDGES), GONE, np.int32), np.full((size, EDGES), _NO_GAP)

@@ -45,7 +45,7 @@ class Baseline(NamedTuple):
     rare: float
 
     @classmethod
-    def of_graph(cls, nodes: Nodes, class_sizes: Ints) -> "Baseline":
+    def of_graph(cls, nodes: Nodes, class_sizes: Ints) -> Baseline:
         """The lower of two estimates, for both can only err upwards.
 
         Labels are asked for odd records, and the stream may hold novel ones.
@@ -63,7 +63,7 @@ class Baseline(NamedTuple):
         return cls(*map(min, of_labels, cls._of(scores)))
 
     @classmethod
-    def _of(cls, scores: Floats) -> "Baseline":
+    def _of(cls, scores: Floats) -> Baseline:
         if not (size := len(scores)):
             return cls(*_PRIOR.tolist())
         shares = np.array([0.35, 0.1, 0.01])
@@ -164,7 +164,8 @@ def shift(nodes: Nodes, answers: Answers) -> float:
     that stand out, so it rises only as far as the stream consists of answered records.
     """
     rows = np.flatnonzero(answers.confidence)[-RECENT_ANSWERS:]
-    answered = np.maximum(nodes.counts[nodes.labelled] - 1, 0).sum() / max(nodes.counts.sum(), 1)
+    repeats = np.maximum(nodes.counts[nodes.labelled] - 1, 0).sum()
+    answered = repeats / max(int(nodes.counts.sum()), 1)
     shifts = _SHIFTS[answered * _SHIFTS[-1] >= _SHIFTS]
     flagged = answers.novelty[rows] + shifts[:, None] > 0
     new = (answers.new_class & ~answers.right)[rows]
@@ -230,7 +231,8 @@ class NovelRegions:
         return odds, clusters
 
     def clusters(self, positions: Floats) -> Ints:
-        return np.append(self._nodes.clusters, 0)[self._covering(positions, np.inf)]
+        clusters: Ints = np.append(self._nodes.clusters, 0)[self._covering(positions, np.inf)]
+        return clusters
 
     def _covering(self, positions: Floats, limit: Floats | float) -> Ints:
         """Return each row's nearest node, if it lies within that node's edges, or -1."""
@@ -239,4 +241,6 @@ class NovelRegions:
         close = as_queries(positions) @ self._targets.T
         nearest = close.argmax(axis=1)
         gaps = -close[np.arange(len(close)), nearest]
-        return np.where(gaps <= np.minimum(self._nodes.gaps[nearest, -1], limit), nearest, -1)
+        reach = np.minimum(self._nodes.gaps[nearest, -1], limit)
+        covering: Ints = np.where(gaps <= reach, nearest, -1)
+        return covering

@@ -57,7 +57,7 @@ def report(fit: Fit, target: float, curve: list[tuple[int, float]]) -> Report | 
         1 - error,
         *accuracy.interval(),
         float(shares[sure].sum()),
-        _ratio(right[sure].sum(), shares[sure].sum()),
+        _ratio(float(right[sure].sum()), float(shares[sure].sum())),
         [
             ClassReport(name, fit.classes[name], _ratio(hit, calls), _ratio(hit, total))
             for name, hit, calls, total in zip(fit.names, hits, called, present, strict=True)

@@ -83,7 +83,7 @@ class Fit:
     def repeat_share(self) -> float:
         """The share of the sampled records that repeated an earlier one."""
         counts = self.nodes.counts
-        return float(np.maximum(counts - 1, 0).sum() / max(counts.sum(), 1))
+        return float(np.maximum(counts - 1, 0).sum() / max(int(counts.sum()), 1))
 
     @cached_property
     def doubtful(self) -> Floats:

@@ -30,7 +30,7 @@ class Space:
     @classmethod
     def around(
         cls, points: Floats, roots: int = 0, unit: bool = False, standardise: bool = False
-    ) -> "Space":
+    ) -> Space:
         """Fit a space in which `points` lie around the origin, with the usual spread."""
         ones = np.ones(points.shape[1], np.float32)
         origin = points.min(axis=0) if roots or unit else np.zeros_like(ones)
@@ -53,7 +53,7 @@ class Space:
         scales *= np.sqrt(SPREAD / max(variances @ scales**2, _TINY**2))
         return replace(space, centre=centre, scales=_bounded(scales))
 
-    def stretched(self, factors: Floats | float) -> "Space":
+    def stretched(self, factors: Floats | float) -> Space:
         return replace(self, scales=_bounded(self.scales.astype(np.float64) * factors))
 
     def recalls_more_than(self, points: Floats) -> bool:
@@ -76,7 +76,7 @@ class Space:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @classmethod
-    def restore(cls, tree: Tree, width: int) -> "Space":
+    def restore(cls, tree: Tree, width: int) -> Space:
         origin, centre, scales = (
             stored(tree, name, np.float32, width) for name in ("origin", "centre", "scales")
         )

@@ -111,11 +111,11 @@ class Stream:
         """Keep these requests in mind until a snapshot knows of them."""
         self.unconfirmed = self.unconfirmed.plus(fingerprints(vectors), as_points(vectors, metric))
 
-    def mark(self) -> tuple["Stream", object]:
+    def mark(self) -> tuple[Stream, object]:
         return copy.copy(self), self._rng.bit_generator.state
 
     @staticmethod
-    def at(mark: tuple["Stream", object]) -> "Stream":
+    def at(mark: tuple[Stream, object]) -> Stream:
         stream = copy.copy(mark[0])
         stream._rng.bit_generator.state = mark[1]  # type: ignore[assignment]
         return stream

@@ -60,7 +60,8 @@ class Clustering:
         cdist = scipy.spatial.distance.cdist  # loaded on first use, as it is slow to import
         lengths = np.array([cdist(rows, centres, name) for rows, centres in pairs], np.float32)
         # Manhattan lengths grow with the number of features; this keeps REACH meaningful.
-        return lengths**2 / (queries.shape[-1] if name == "cityblock" else 1)
+        squared: Floats = lengths**2 / (queries.shape[-1] if name == "cityblock" else 1)
+        return squared
 
     def without_own_pull(self, squared: Floats, mass: Floats) -> tuple[Floats, Floats]:
         """For rows of the class, (factor, offset) that turn distances into leave-one-out ones."""

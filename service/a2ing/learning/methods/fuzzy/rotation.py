@@ -27,7 +27,7 @@ class Rotations:
     @classmethod
     def fit(
         cls, positions: Floats, classes: Ints, members: int, seed: int, rng: np.random.Generator
-    ) -> "Rotations":
+    ) -> Rotations:
         """`seed` fixes the groups from one fit to the next, and `rng` draws the bootstraps.
 
         A rotation alone would leave Euclidean distances, and so all the members, the same. Each
@@ -63,7 +63,7 @@ class Rotations:
         return {"columns": self._columns, "weights": self._weights}
 
     @classmethod
-    def restore(cls, tree: Tree, members: int, width: int) -> "Rotations":
+    def restore(cls, tree: Tree, members: int, width: int) -> Rotations:
         shape = (members, width, GROUP)
         columns = stored_indices(tree, "columns", width, *shape)
         return cls(columns, stored(tree, "weights", np.float32, *shape))

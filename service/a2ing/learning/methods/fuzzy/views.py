@@ -16,7 +16,7 @@ class Views:
     rotations: Rotations | None = None
 
     @classmethod
-    def blank(cls, width: int) -> "Views":
+    def blank(cls, width: int) -> Views:
         return cls(Space.around(np.zeros((1, width), np.float32)))
 
     def embed(self, points: Floats) -> Floats:
@@ -43,7 +43,7 @@ class Views:
         return {"space": self.space.state(), "rotations": rotations}
 
     @classmethod
-    def restore(cls, tree: Tree, members: int, width: int) -> "Views":
+    def restore(cls, tree: Tree, members: int, width: int) -> Views:
         rotations = None
         if members > 1 or tree["rotations"] is not None:
             rotations = Rotations.restore(tree["rotations"], members, width)
@@ -52,7 +52,8 @@ class Views:
 
 def squared_euclidean(queries: Floats, targets: Floats) -> Floats:
     """Members x rows x centroids. Rounding may leave a distance just below 0."""
-    return queries @ targets.swapaxes(1, 2)
+    close: Floats = queries @ targets.swapaxes(1, 2)
+    return close
 
 
 def _extend(positions: Floats, length_at: int) -> Floats:

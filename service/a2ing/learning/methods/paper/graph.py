@@ -101,7 +101,7 @@ class NeuralGas:
         }
 
     @classmethod
-    def restore(cls, tree: Tree, class_count: int) -> "NeuralGas":
+    def restore(cls, tree: Tree, class_count: int) -> NeuralGas:
         graph = cls(float(tree["radius"]))
         if not 0 <= graph.radius < np.inf:
             raise ValueError("the radius is out of range")

@@ -24,7 +24,8 @@ class Topology:
         return as_queries(points - self.centre)
 
     def closeness(self, queries: Floats) -> Floats:
-        return queries @ self._targets[: len(self)].T
+        close: Floats = queries @ self._targets[: len(self)].T
+        return close
 
     def two_nearest(self, query: Floats) -> tuple[list[int], list[float]]:
         """Return the paper's n1 and n2, as far as they exist, and the distances to them."""

@@ -24,7 +24,7 @@ class Centres(NamedTuple):
     sets: Floats | None = None  # each centre's nearest landmarks
 
     @classmethod
-    def at(cls, positions: Floats, landmarks: Floats | None = None) -> "Centres":
+    def at(cls, positions: Floats, landmarks: Floats | None = None) -> Centres:
         targets = as_targets(positions, ROUNDING)
         if landmarks is None:
             return cls(targets)
@@ -34,13 +34,14 @@ class Centres(NamedTuple):
     def positions(self) -> Floats:
         return self.targets[:, :-2]
 
-    def plus(self, positions: Floats) -> "Centres":
+    def plus(self, positions: Floats) -> Centres:
         new = Centres.at(positions, self.landmarks)
         sets = None if self.sets is None or new.sets is None else np.vstack([self.sets, new.sets])
         return Centres(np.concatenate([self.targets, new.targets]), self.landmarks, sets)
 
     def closeness(self, positions: Floats) -> Floats:
-        return as_queries(positions) @ self.targets.T
+        close: Floats = as_queries(positions) @ self.targets.T
+        return close
 
     def similarity(self, positions: Floats, close: Floats | None = None) -> Floats:
         """Overwrites `close`, so that the work fits the processor's cache."""
