@@ -1,8 +1,8 @@
-# Any glibc image with a shell, libstdc++, and python3 (3.11 or later) with its venv module.
-ARG BASE_IMAGE=docker.io/library/python:3.13-slim
+# Any glibc image with a shell, libstdc++, and python3 (3.14 or later) with its venv module.
+ARG BASE_IMAGE=docker.io/library/python:3.14-slim
 
 FROM ${BASE_IMAGE} AS build
-RUN python3 -m venv /opt/uv && /opt/uv/bin/pip install --no-cache-dir uv==0.14.0
+RUN python3 -m venv /opt/uv && /opt/uv/bin/pip install --no-cache-dir uv==0.14.1
 # Bytecode is compiled now, because a read-only root cannot cache it later.
 ENV UV_PROJECT_ENVIRONMENT=/opt/a2ing UV_COMPILE_BYTECODE=1 UV_NO_CACHE=1 UV_NO_MANAGED_PYTHON=1
 WORKDIR /source

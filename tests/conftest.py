@@ -77,7 +77,7 @@ def kafka(missing):
         with broker.kafka_in_a_container() as address:
             yield address
     else:
-        missing("Kafka tests need Java 17 and Maven, or a Docker engine")
+        missing("Kafka tests need Java 25 and Maven, or a Docker engine")
 
 
 @pytest.fixture
@@ -90,7 +90,7 @@ def deploy(kafka, tmp_path):
 @pytest.fixture(scope="session")
 def java(missing):
     if not broker.has_java():
-        missing("this test needs Java 17 and Maven")
+        missing("this test needs Java 25 and Maven")
 
 
 @pytest.fixture

@@ -33,7 +33,7 @@ FLOATS = {"type": "array", "items": "float"}
 @pytest.fixture(scope="module")
 def url(missing):
     if not broker.has_java():
-        missing("a Schema Registry needs Java 17 and Maven")
+        missing("a Schema Registry needs Java 25 and Maven")
     with running_registry() as address:
         yield address
 

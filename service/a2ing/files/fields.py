@@ -45,7 +45,7 @@ def read_records(block: Block, columns: list[int], listed: str) -> list[dict[str
         known = cache(partial(read, field=field))  # most columns repeat a few values
         return block.convert(column, lambda c: known(c) if type(c) is str else read(c, field))
 
-    cells = [*map(read_column, columns, fields)]
+    cells = [*map(read_column, columns, fields, strict=True)]
     if block.open_ended and all(cell is None for column in cells for cell in column):
         raise UserError(f"its records have none of the model's fields, {listed}")
     paths = [field.path for field in fields]

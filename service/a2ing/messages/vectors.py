@@ -145,7 +145,7 @@ def unstack(matrix: Matrix) -> list[Vector]:
         return list(map(np.ndarray.tobytes, np.asarray(matrix, "<f4")))
     rows = matrix.tocsr()
     indices, values = rows.indices.astype("<i4"), rows.data.astype("<f4")
-    spans = map(slice, rows.indptr[:-1], rows.indptr[1:])
+    spans = map(slice, rows.indptr[:-1], rows.indptr[1:], strict=True)
     return [(indices[span].tobytes(), values[span].tobytes()) for span in spans]
 
 

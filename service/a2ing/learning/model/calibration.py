@@ -49,7 +49,8 @@ class Calibration(NamedTuple):
 def calibrate(scores: Floats, classes: Ints) -> tuple[Calibration, float]:
     """Return the calibration that best explains held-out scores, and its loss in nats."""
     rows, highest = np.arange(len(classes)), scores.max(axis=1)
-    own = np.array([Calibration(s).softmax(scores, highest)[0][rows, classes] for s in SHARPNESSES])
+    trials = map(Calibration, SHARPNESSES.tolist())
+    own = np.stack([trial.softmax(scores, highest)[0][rows, classes] for trial in trials])
     noises = NOISES[:, None, None]
     losses = -np.log((1 - noises) * own + noises / scores.shape[1]).sum(axis=2)
     losses += 2 * np.log(SHARPNESSES / USUAL_SHARPNESS) ** 2 + NOISE_PRIOR * NOISES[:, None]

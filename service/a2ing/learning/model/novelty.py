@@ -60,7 +60,7 @@ class Baseline(NamedTuple):
         scores = scores[: len(scores) - min(RECENT_NODES, len(scores) // 4)]
         if len(scores) < 200:
             return of_labels
-        return cls(*map(min, of_labels, cls._of(scores)))
+        return cls(*map(min, of_labels, cls._of(scores), strict=True))
 
     @classmethod
     def _of(cls, scores: Floats) -> Baseline:

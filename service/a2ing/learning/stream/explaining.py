@@ -68,7 +68,13 @@ def _neighbours(fit: Fit, position: Floats, labels: list[str], count: int) -> li
     ]
     rows = np.unique(np.concatenate(nearest))
     distances = np.sqrt(squared_norms(positions[rows] - position)).tolist()
-    found = map(Neighbour, fit.keys[rows].tolist(), fit.names[fit.example_classes[rows]], distances)
+    found = map(
+        Neighbour,
+        fit.keys[rows].tolist(),
+        fit.names[fit.example_classes[rows]],
+        distances,
+        strict=True,
+    )
     return sorted(found, key=lambda neighbour: neighbour.distance)
 
 

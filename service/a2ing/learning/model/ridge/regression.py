@@ -101,7 +101,8 @@ class LeastSquares:
         residuals = (targets - similar @ weights) / rest[:, None]
         scores: Floats = targets - residuals
         if len(rows := np.flatnonzero(centres >= 0)):
-            own = self._whitened(np.arange(len(weights))[:, None] == centres[rows])
+            chosen = np.arange(len(weights))[:, None] == centres[rows]
+            own = self._whitened(chosen.astype(self._gram.dtype))
             pull = np.einsum("ij,ij->j", own, whitened[:, rows])
             variance = np.einsum("ij,ij->j", own, own) + trust[rows] * pull**2 / rest[rows]
             left = weights[centres[rows]] - (trust[rows] * pull)[:, None] * residuals[rows]
