@@ -73,6 +73,7 @@ def _build(name: str, fields: str | Iterable[str] | None, dimension: int | None)
         from a2ing.encoders.sentences import load_model
     except ImportError as error:
         raise UserError(
-            f"the encoder {name!r} needs the extra `text`: pip install 'a2ing[text]' ({error})"
+            f"the encoder {name!r} needs the extra `text` ({error}); "
+            "in a clone: pip install '.[text]'"
         ) from None
     return load_model(name)

@@ -39,10 +39,11 @@ def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = [header, *rows]
     widths = [max(3, *map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])])
-    return "\n".join(
-        f"| {' | '.join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:], strict=True)])} |"
+    padded = (
+        [first.ljust(widths[0]), *map(str.rjust, rest, widths[1:], strict=True)]
         for first, *rest in lines
     )
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in padded)
 
 
 def score_table(results: Results) -> str:

@@ -69,7 +69,7 @@ def writer_for(path: Path) -> Callable[[Rows], None]:
     if (write := writers.get(path.suffix.lower())) is None:
         raise UserError(f"cannot tell the format of {path}; end it in .jsonl, .csv or .parquet")
     if write is _write_parquet and not find_spec("pyarrow"):
-        raise UserError("Parquet needs the extra `files`: pip install 'a2ing[files]'")
+        raise UserError("Parquet needs the extra `files`; in a clone: pip install '.[files]'")
     if not path.resolve().parent.is_dir():
         raise UserError(f"the folder {path.parent} does not exist")
     return partial(_replace, path.resolve(), write)

@@ -78,7 +78,8 @@ def _with_registry(name: str, properties: tuple[tuple[str, str], ...], topics: T
         from a2ing.messages.registry import Registry
     except ImportError as error:
         raise UserError(
-            f"a Schema Registry needs the extra `registry`: pip install 'a2ing[registry]' ({error})"
+            f"a Schema Registry needs the extra `registry` ({error}); "
+            "in a clone: pip install '.[registry]'"
         ) from None
     registry = Registry(dict(properties))
     if name == "avro":

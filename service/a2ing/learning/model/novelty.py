@@ -98,7 +98,7 @@ WEIGHTS = Clues(1.31, 0.51, 0.37, 9.42, -5.34)
 def clues(nodes: Nodes, baseline: Baseline, rows: Ints) -> Clues:
     standard, neighbours = baseline.standard(nodes.strangeness), nodes.neighbours[rows]
     ties = _ties(nodes.gaps[rows], nodes.label_gap[rows])
-    strange = np.append(_strange(standard) * ~nodes.labelled, 0)[neighbours]
+    strange = np.append(_strange(standard) * ~nodes.labelled, np.float32(0))[neighbours]
     return Clues(
         strangeness=np.minimum(standard[rows], STRANGEST),
         strange_neighbours=np.log(0.02 + (ties * strange).sum(axis=1)),
