@@ -20,7 +20,7 @@ pytestmark = pytest.mark.timeout(1200)
 
 # Debian with the Python of the Dockerfile's default base. It trusts what this machine trusts,
 # so that it can use the same package index.
-SUITE = "trixie"
+SUITE = "forky"
 BASE = """
 FROM scratch
 ADD base.tar /

@@ -130,6 +130,8 @@ def _asking(task: str) -> Iterator[None]:
         yield
     except Exception as error:  # the client passes on its HTTP library's errors
         cause = f"{error!s:.300}" or type(error).__name__
+        if isinstance(error, SchemaRegistryError):  # its text has the status after a proxy's page
+            cause = f"HTTP {error.http_status_code}, {error.error_message!s:.300}"
         raise Unavailable(f"cannot {task} in the Schema Registry: {cause}") from error
 
 
