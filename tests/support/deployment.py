@@ -307,7 +307,12 @@ class Deployment:
 
     def delete_group(self):
         """Kafka allows it once the last member has left or timed out."""
-        wait_for(lambda: not self.admin.delete_consumer_groups([self.name])[self.name].exception())
+
+        def deleted():
+            admin = AdminClient(self.client)  # an older one may remember a former coordinator
+            return not admin.delete_consumer_groups([self.name])[self.name].exception()
+
+        wait_for(deleted)
 
     def _wait_for_partitions(self, role, count):
         def served():

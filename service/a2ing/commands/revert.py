@@ -7,6 +7,7 @@ from a2ing.commands.options import MODEL, with_settings
 from a2ing.commands.times import iso_8601
 from a2ing.errors import UserError
 from a2ing.kafka.clients import Clients
+from a2ing.kafka.groups import count_workers
 from a2ing.kafka.offsets import partitions_of, stable_offsets
 from a2ing.kafka.writer import Writer
 from a2ing.learning import JUNK
@@ -15,7 +16,6 @@ from a2ing.processing.records import Outgoing
 from a2ing.settings import Settings
 from a2ing.state.explanation import iso_time
 from a2ing.state.revert import RevertPlan, plan_revert
-from a2ing.worker.replacing import count_workers
 from a2ing.worker.status import lag
 from a2ing.worker.store_reader import StoreReader
 

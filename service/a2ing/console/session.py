@@ -20,6 +20,7 @@ from a2ing.console.queue import Queue
 from a2ing.errors import Unavailable
 from a2ing.kafka.clients import Clients
 from a2ing.kafka.failures import raise_if_permanent
+from a2ing.kafka.groups import count_workers
 from a2ing.kafka.offsets import REQUEST_TIMEOUT_SECONDS, partitions_of
 from a2ing.kafka.topic_ids import topic_id
 from a2ing.settings import Settings
@@ -108,22 +109,11 @@ class Session:
         return True
 
     def _check_service(self, feed: Feed) -> str | None:
-        if not self._clients.embedded and not self._has_workers():
+        if not self._clients.embedded and not count_workers(self._clients, REQUEST_TIMEOUT_SECONDS):
             return "the service is not running, so nothing is classified or learned"
         with feed.lock:
             is_stuck = feed.outcomes.longest_wait_seconds > _STUCK_SECONDS
         return "the service is not keeping up with changes" if is_stuck else None
-
-    def _has_workers(self) -> bool:
-        groups = self._clients.admin.describe_consumer_groups(
-            [self.name], request_timeout=REQUEST_TIMEOUT_SECONDS
-        )
-        try:
-            return bool(groups[self.name].result().members)
-        except KafkaException as failure:
-            if failure.args[0].code() == KafkaError.GROUP_ID_NOT_FOUND:
-                return False
-            raise
 
     @contextlib.contextmanager
     def _reporting(self) -> Iterator[None]:

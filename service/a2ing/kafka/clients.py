@@ -103,6 +103,11 @@ class Clients:
     def admin(self) -> AdminClient:
         return self._make(AdminClient, {}, {"allow.auto.create.topics": False})
 
+    @functools.cached_property
+    def group_admin(self) -> AdminClient:
+        """Apart from `admin`, so that replacing it fails no other request."""
+        return self._make(AdminClient, {}, {})
+
     def wait_for_broker(self) -> None:
         """Return once a broker answers; else explain what to check."""
         errors: list[KafkaError] = []

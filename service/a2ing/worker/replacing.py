@@ -8,7 +8,8 @@ from msgspec import structs
 
 from a2ing import storage
 from a2ing.errors import UnreadableState, UserError
-from a2ing.kafka.clients import ADMIN_TIMEOUT_SECONDS, Clients
+from a2ing.kafka.clients import Clients
+from a2ing.kafka.groups import count_workers
 from a2ing.kafka.writer import Transactions
 from a2ing.learning import Learner
 from a2ing.processing.records import Outgoing
@@ -36,12 +37,6 @@ def catch_up_if_readable(replica: Replica, end: int | None = None) -> bool:
     except UnreadableState:
         return False
     return True
-
-
-def count_workers(clients: Clients) -> int:
-    name = clients.settings.name
-    groups = clients.admin.describe_consumer_groups([name], request_timeout=ADMIN_TIMEOUT_SECONDS)
-    return len(groups[name].result().members)
 
 
 def check_dimension_change(clients: Clients, state: SharedState | None, learner: Learner) -> None:

@@ -7,10 +7,10 @@ from typing import Any
 from confluent_kafka import TopicPartition
 
 from a2ing.kafka.clients import ADMIN_TIMEOUT_SECONDS, Clients
+from a2ing.kafka.groups import count_workers
 from a2ing.kafka.offsets import end_offsets, first_offsets, group_offsets, partitions_of
 from a2ing.kafka.workarounds.admin_offsets import offsets_client
 from a2ing.learning import Report
-from a2ing.worker.replacing import count_workers
 from a2ing.worker.replica import current_state
 
 

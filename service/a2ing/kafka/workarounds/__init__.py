@@ -8,6 +8,7 @@ Delete a module, and its calls, once the oldest supported release has the fix.
     hung_calls            librdkafka  issues 5511 and 5456
     silent_consumers      librdkafka  issues 4492 and 3396 have the symptom
     stale_metadata        librdkafka  no report found; issue 4620 is the consumer's like
+    stale_coordinator     librdkafka  no report found; issue 2791 is the consumer's like
     admin_offsets         librdkafka  issue 5040 and pull request 5397
     small_fetches         librdkafka  issue 2076 and pull request 5076
 """
