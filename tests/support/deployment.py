@@ -310,7 +310,8 @@ class Deployment:
 
         def deleted():
             admin = AdminClient(self.client)  # an older one may remember a former coordinator
-            return not admin.delete_consumer_groups([self.name])[self.name].exception()
+            failure = admin.delete_consumer_groups([self.name])[self.name].exception()
+            return not failure or failure.args[0].code() == KafkaError.GROUP_ID_NOT_FOUND
 
         wait_for(deleted)
 
