@@ -88,6 +88,8 @@ class Scheduler:
         for task in self._tasks:
             if task:
                 task.throw()
+        for task in self._tasks:
+            vars(task).clear()  # the collector frees no cycle that runs through a greenlet
 
 
 class Concurrency:
