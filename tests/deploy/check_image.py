@@ -1,6 +1,6 @@
 """Build the Dockerfile with no registry and no container engine, and run the service from it.
 
-It takes minutes and needs root, buildah and mmdebstrap, so it runs only when named:
+It takes minutes and needs root, buildah, mmdebstrap and micromamba, so it runs only when named:
 
     pytest tests/deploy/check_image.py
 """
@@ -18,14 +18,15 @@ from tests.support.deployment import WorkerProcess, wait_for
 
 pytestmark = pytest.mark.timeout(1200)
 
-# Debian with the Python of the Dockerfile's default base. It trusts what this machine trusts,
-# so that it can use the same package index.
-SUITE = "forky"
+# Debian, with conda-forge's build of the Python in the Dockerfile's default base. It trusts what
+# this machine trusts, so that it can use the same package index.
+SUITE = "trixie"
 BASE = """
 FROM scratch
 ADD base.tar /
 COPY trusted.crt /etc/ssl/trusted.crt
-ENV PATH=/usr/bin SSL_CERT_FILE=/etc/ssl/trusted.crt PIP_CERT=/etc/ssl/trusted.crt
+COPY python /opt/python
+ENV PATH=/opt/python/bin:/usr/bin SSL_CERT_FILE=/etc/ssl/trusted.crt PIP_CERT=/etc/ssl/trusted.crt
 """
 # As in a pod: process 1 of its namespace, the image's user, and a read-only root.
 ENTER = """
@@ -76,8 +77,11 @@ def buildah(run, tmp_path_factory):
 
     base = folder / "base"
     base.mkdir()
-    packages = "--include=python3-venv,ca-certificates,libstdc++6"
+    packages = "--include=ca-certificates,libstdc++6"
     run("mmdebstrap", "--variant=essential", packages, SUITE, base / "base.tar")
+    python = "python=" + (ROOT / ".python-version").read_text().strip()
+    prefix = [f"--prefix={base}/python", "--relocate-prefix=/opt/python", "--always-copy"]
+    run("micromamba", "create", "--yes", *prefix, "--override-channels", "-cconda-forge", python)
     (base / "trusted.crt").write_bytes(Path(ssl.get_default_verify_paths().cafile).read_bytes())
     (base / "Dockerfile").write_text(BASE)
     buildah("build", "--tag=base", base)
