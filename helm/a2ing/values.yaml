@@ -140,7 +140,7 @@ console:
   kafka: {}
   resources:
     requests: {cpu: 50m, memory: 256Mi}
-    limits: {cpu: 1, memory: 1Gi}
+    limits: {cpu: 1, memory: 2Gi}
 
 # The rest applies to workers and to the console.
 podSecurityContext:

@@ -25,8 +25,8 @@ BASE = """
 FROM scratch
 ADD base.tar /
 COPY trusted.crt /etc/ssl/trusted.crt
-COPY python /opt/python
-ENV PATH=/opt/python/bin:/usr/bin SSL_CERT_FILE=/etc/ssl/trusted.crt PIP_CERT=/etc/ssl/trusted.crt
+COPY python /usr/local
+ENV PATH=/usr/local/bin:/usr/bin SSL_CERT_FILE=/etc/ssl/trusted.crt PIP_CERT=/etc/ssl/trusted.crt
 """
 # As in a pod: process 1 of its namespace, the image's user, and a read-only root.
 ENTER = """
@@ -80,7 +80,7 @@ def buildah(run, tmp_path_factory):
     packages = "--include=ca-certificates,libstdc++6"
     run("mmdebstrap", "--variant=essential", packages, SUITE, base / "base.tar")
     python = "python=" + (ROOT / ".python-version").read_text().strip()
-    prefix = [f"--prefix={base}/python", "--relocate-prefix=/opt/python", "--always-copy"]
+    prefix = [f"--prefix={base}/python", "--relocate-prefix=/usr/local", "--always-copy"]
     run("micromamba", "create", "--yes", *prefix, "--override-channels", "-cconda-forge", python)
     (base / "trusted.crt").write_bytes(Path(ssl.get_default_verify_paths().cafile).read_bytes())
     (base / "Dockerfile").write_text(BASE)
