@@ -52,8 +52,8 @@ class Views:
 
 def squared_euclidean(queries: Floats, targets: Floats) -> Floats:
     """Members x rows x centroids. Rounding may leave a distance just below 0."""
-    close: Floats = queries @ targets.swapaxes(1, 2)
-    return close
+    squared: Floats = queries @ targets.swapaxes(1, 2)
+    return squared
 
 
 def _extend(positions: Floats, length_at: int) -> Floats:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from a2ing.learning.arrays import Floats, Ints
+from a2ing.learning.arrays import Bools, Floats, Ints
 from a2ing.learning.model.ridge import triangular
 from a2ing.learning.model.ridge.kernel import Centres
 
@@ -101,15 +101,14 @@ class LeastSquares:
         residuals = (targets - similar @ weights) / rest[:, None]
         scores: Floats = targets - residuals
         if len(rows := np.flatnonzero(centres >= 0)):
-            chosen = np.arange(len(weights))[:, None] == centres[rows]
-            own = self._whitened(chosen.astype(self._gram.dtype))
+            own = self._whitened(np.arange(len(weights))[:, None] == centres[rows])
             pull = np.einsum("ij,ij->j", own, whitened[:, rows])
             variance = np.einsum("ij,ij->j", own, own) + trust[rows] * pull**2 / rest[rows]
             left = weights[centres[rows]] - (trust[rows] * pull)[:, None] * residuals[rows]
             scores[rows] -= (pull / rest[rows] / variance)[:, None] * left
         return scores.astype(np.float32)
 
-    def _whitened(self, columns: Floats) -> Floats:
+    def _whitened(self, columns: Floats | Bools) -> Floats:
         return triangular.solve(self._factored(), columns)
 
     def _factored(self) -> Floats:

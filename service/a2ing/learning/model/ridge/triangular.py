@@ -7,7 +7,7 @@ It is given only small blocks here, and NumPy does the rest.
 import numpy as np
 import scipy
 
-from a2ing.learning.arrays import Floats, blocks
+from a2ing.learning.arrays import Bools, Floats, blocks
 
 _BLOCK = 128
 
@@ -43,7 +43,7 @@ def extend_inverse(inverse: Floats, across: Floats, among: Floats) -> None:
     rows[:, :held] = -(rows[:, held:] @ explained) @ factor
 
 
-def solve(lower: Floats, columns: Floats) -> Floats:
+def solve(lower: Floats, columns: Floats | Bools) -> Floats:
     """Forward substitution."""
     solved = columns.astype(lower.dtype, order="C")
     for part in blocks(len(lower), _BLOCK):
